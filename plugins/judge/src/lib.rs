@@ -1,0 +1,91 @@
+//! An LLM guardrail: it runs an agent that has an output schema, and acts on the answer.
+
+use banister_plugin::{
+    Context, Finding, Guardrail, Result, Subject, Value, Verdict, ensure, export_guardrail, host,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Judge {
+    /// The agent to ask. It needs an `output_schema`, and a place in `allow.agents`.
+    agent: String,
+    /// A boolean field of the answer: true trips the run.
+    trip_when: Option<String>,
+    /// Rejects with this message instead of tripping.
+    message: Option<String>,
+    /// A field of the answer that lists pieces of the text to redact.
+    redact: Option<String>,
+    /// The label of redacted pieces.
+    #[serde(default = "default_label")]
+    #[schemars(pattern(r"^[A-Z0-9_]{1,40}$"))]
+    label: String,
+}
+
+fn default_label() -> String {
+    "REDACTED".into()
+}
+
+impl Guardrail for Judge {
+    type Config = Self;
+
+    const NEEDS: &[&str] = &["agents"];
+
+    fn new(judge: Self) -> Result<Self> {
+        ensure!(
+            judge.trip_when.is_some() || judge.redact.is_some(),
+            "set `trip_when` or `redact` to the field of the answer that decides"
+        );
+        Ok(judge)
+    }
+
+    /// A judge that redacts would be too late if it raced the model.
+    fn confidential(&self) -> bool {
+        self.redact.is_some()
+    }
+
+    fn check(&self, subject: &Subject) -> Result<Verdict> {
+        let answer = host::run_agent(&self.agent, subject.text)?;
+        let answer = serde_json::from_str(&answer).ok().filter(Value::is_object);
+        let answer = answer.with_context(|| {
+            format!(
+                "`{}` did not answer with a JSON object; give it an `output_schema`",
+                self.agent
+            )
+        })?;
+        self.decide(subject.text, answer)
+    }
+}
+
+impl Judge {
+    fn decide(&self, text: &str, mut answer: Value) -> Result<Verdict> {
+        let mut verdict = Verdict::allow();
+        if let Some(field) = &self.redact {
+            // Taken out, since the answer is reported and the pieces must not be.
+            let pieces: Vec<String> = serde_json::from_value(answer[field].take())
+                .ok()
+                .with_context(|| format!("the answer has no list of strings in `{field}`"))?;
+            verdict = Verdict::redact(pieces.iter().flat_map(|piece| self.find(text, piece)));
+        }
+        if let Some(field) = &self.trip_when {
+            let trips = answer[field].as_bool();
+            if trips.with_context(|| format!("the answer has no boolean `{field}`"))? {
+                verdict = self.message.as_ref().map_or_else(Verdict::tripwire, Verdict::reject);
+            }
+        }
+        Ok(verdict.with_info(answer))
+    }
+
+    /// Every place of `piece`, in any ASCII letter case, since models tidy the names they quote.
+    fn find(&self, text: &str, piece: &str) -> Vec<Finding> {
+        let piece = piece.trim().to_ascii_lowercase();
+        if piece.is_empty() {
+            return Vec::new();
+        }
+        let finding = |(at, _)| Finding::new(at..at + piece.len(), self.label.clone());
+        text.to_ascii_lowercase().match_indices(&piece).map(finding).collect()
+    }
+}
+
+export_guardrail!(Judge);
