@@ -1,0 +1,117 @@
+//! Keywords as a reader sees them. The text is folded a character at a time on its way into the
+//! automaton, so no folded copy of it is ever built.
+
+use std::ops::Range;
+
+use aho_corasick::Anchored;
+use aho_corasick::automaton::Automaton;
+use aho_corasick::nfa::contiguous::NFA;
+use banister_plugin::{Result, ensure};
+use unicode_normalization::char::{decompose_compatible, is_combining_mark};
+
+pub struct Keywords {
+    automaton: NFA,
+    pub reach: usize,
+}
+
+impl Keywords {
+    pub fn new(keywords: &[String]) -> Result<Self> {
+        let mut folded = Vec::new();
+        for (index, keyword) in keywords.iter().enumerate() {
+            let mut plain = String::new();
+            fold(keyword, |c, _| plain.push(c));
+            ensure!(!plain.trim().is_empty(), "keywords[{index}] is empty");
+            folded.push(plain.trim().to_owned());
+        }
+        // A space, or a character that is a word by itself, starts a word, and may bring an
+        // invisible one with it.
+        let breaks = |keyword: &String| keyword.matches(|c| c == ' ' || is_unspaced(c)).count();
+        let reach = 2 * folded.iter().map(breaks).max().unwrap_or(0) + 1;
+        Ok(Self { automaton: NFA::new(&folded)?, reach })
+    }
+
+    /// The longest keyword that ends at each place. They may overlap.
+    pub fn find(&self, text: &str) -> Vec<Range<usize>> {
+        let automaton = &self.automaton;
+        let mut state = automaton.start_state(Anchored::No).expect("an NFA has both starts");
+        // For each of the latest folded bytes, where in the text a keyword may start with it.
+        let mut starts = vec![None; automaton.max_pattern_len().next_power_of_two()];
+        let mask = starts.len() - 1;
+        let (mut fed, mut in_word, mut previous_end) = (0, false, 0);
+        let (mut found, mut candidate) = (Vec::new(), None);
+
+        fold(text, |c, source| {
+            let joins_words = is_word_part(c);
+            let at_edge = !(in_word && joins_words) && source.start >= previous_end;
+            found.extend(candidate.take().filter(|_| at_edge));
+            (in_word, previous_end) = (joins_words, source.end);
+
+            for &byte in c.encode_utf8(&mut [0; 4]).as_bytes() {
+                state = automaton.next_state(Anchored::No, state, byte);
+                starts[fed & mask] = at_edge.then_some(source.start);
+                fed += 1;
+            }
+            if automaton.is_match(state) {
+                let start = (0..automaton.match_len(state))
+                    .map(|index| automaton.pattern_len(automaton.match_pattern(state, index)))
+                    .filter_map(|length| starts[(fed - length) & mask])
+                    .min();
+                candidate = start.map(|start| start..source.end);
+            }
+        });
+        found.extend(candidate);
+        found
+    }
+}
+
+/// Gives each character of the text's plain form, with the bytes that it came from: lower case,
+/// ordinary width, one space for a run of white space, and nothing invisible.
+fn fold(text: &str, mut emit: impl FnMut(char, Range<usize>)) {
+    let (mut in_gap, mut after_space, mut invisible_words) = (false, false, 0);
+    for (at, c) in text.char_indices() {
+        let mut emit = |plain| emit(plain, at..at + c.len_utf8());
+        if c.is_whitespace() {
+            // Streaming counts invisible characters between spaces as words, so a gap that held
+            // any number of them would have no reach.
+            if !in_gap || invisible_words > 1 {
+                emit(' ');
+                invisible_words = 0;
+            }
+            in_gap = true;
+        } else if c.is_ascii() {
+            emit(c.to_ascii_lowercase());
+            in_gap = false;
+        } else if is_invisible(c) {
+            invisible_words += usize::from(after_space);
+        } else {
+            // By way of upper case, which unites ß with ss and ς with σ.
+            decompose_compatible(c, |part| {
+                part.to_uppercase().flat_map(char::to_lowercase).for_each(&mut emit);
+            });
+            in_gap = false;
+        }
+        after_space = c.is_whitespace();
+    }
+}
+
+fn is_word_part(c: char) -> bool {
+    c.is_ascii_alphanumeric()
+        || (!c.is_ascii() && !is_unspaced(c) && (c.is_alphanumeric() || is_combining_mark(c)))
+}
+
+/// Thai, Lao, Myanmar, Khmer, Korean, Japanese and Chinese, where no space marks a word's end.
+fn is_unspaced(c: char) -> bool {
+    matches!(c,
+        '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1100}'..='\u{11ff}'
+        | '\u{1780}'..='\u{17ff}' | '\u{3005}'..='\u{9fff}' | '\u{20000}'..='\u{3ffff}')
+}
+
+/// Unicode's default ignorable code points.
+fn is_invisible(c: char) -> bool {
+    matches!(c,
+        '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}'
+        | '\u{180b}'..='\u{180f}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}'
+        | '\u{2060}'..='\u{206f}' | '\u{3164}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}' | '\u{ffa0}'
+        | '\u{fff0}'..='\u{fff8}' | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}'
+        | '\u{e0000}'..='\u{e0fff}')
+}
