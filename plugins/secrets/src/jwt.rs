@@ -1,0 +1,34 @@
+//! JSON Web Tokens, signed or encrypted.
+
+use memchr::memmem;
+
+use crate::format::Alphabet::UrlSafe;
+use crate::text::is_boundary;
+use crate::{JWT, Report, placeholder};
+
+/// `{"alg":"none"}` in base64.
+const SHORTEST_HEADER: usize = 19;
+
+pub fn find(text: &str, report: Report) {
+    let bytes = text.as_bytes();
+    let mut end = 0;
+    // The header is a JSON object, whose `{"` and first letter encode so.
+    for start in memmem::find_iter(bytes, "eyJ") {
+        if start < end || !is_boundary(&bytes[..start]) {
+            continue;
+        }
+        end = start + UrlSafe.run(&bytes[start..]);
+        if end - start < SHORTEST_HEADER {
+            continue;
+        }
+        let (header_end, mut parts) = (end, 1);
+        let is_signed = bytes[end..].starts_with(b".ey");
+        while parts < if is_signed { 3 } else { 5 } && bytes.get(end) == Some(&b'.') {
+            end += 1 + UrlSafe.run(&bytes[end + 1..]);
+            parts += 1;
+        }
+        if parts >= 3 && !placeholder::stands_for_token(&bytes[header_end..end]) {
+            report(start..end, JWT);
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Finds credentials by their format, or by the name that they are given.
+
+mod assignment;
+mod format;
+mod jwt;
+mod name;
+mod pem;
+mod placeholder;
+mod providers;
+#[cfg(test)]
+mod tests;
+mod text;
+mod token;
+mod url;
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use banister_plugin::{Finding, Guardrail, Result, Subject, Verdict, ensure, export_guardrail};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::token::Tokens;
+
+const PRIVATE_KEY: &str = "PRIVATE_KEY";
+const JWT: &str = "JWT";
+const PASSWORD: &str = "PASSWORD";
+const SECRET: &str = "SECRET";
+const AWS_SECRET_ACCESS_KEY: &str = "AWS_SECRET_ACCESS_KEY";
+
+/// The longest decision: the five words of a PGP key's first line, and the word after them.
+const REACH: usize = 6;
+
+/// Takes each candidate and its label.
+type Report<'a> = &'a mut dyn FnMut(Range<usize>, &'static str);
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Config {
+    /// The labels to redact, such as `OPENAI_API_KEY` or `PASSWORD`. All of them by default.
+    kinds: Option<BTreeSet<String>>,
+    /// Exact values to let through.
+    allow: BTreeSet<String>,
+}
+
+struct Secrets {
+    config: Config,
+    tokens: Tokens,
+}
+
+impl Guardrail for Secrets {
+    type Config = Config;
+
+    fn new(config: Config) -> Result<Self> {
+        if let Some(kinds) = &config.kinds {
+            ensure!(
+                !kinds.is_empty(),
+                "`kinds` is empty, so nothing would be found; leave it out to find every kind"
+            );
+            let known = labels();
+            for kind in kinds {
+                ensure!(
+                    known.contains(kind.as_str()),
+                    "unknown kind `{kind}`, expected one of {}",
+                    Vec::from_iter(known).join(", ")
+                );
+            }
+        }
+        Ok(Self { config, tokens: Tokens::new() })
+    }
+
+    fn confidential(&self) -> bool {
+        true
+    }
+
+    fn reach(&self) -> Option<usize> {
+        Some(REACH)
+    }
+
+    fn check(&self, subject: &Subject) -> Result<Verdict> {
+        let (text, Config { kinds, allow }) = (subject.text, &self.config);
+        let mut findings = Vec::new();
+        let report: Report = &mut |range, label| {
+            let is_wanted = kinds.as_ref().is_none_or(|kinds| kinds.contains(label));
+            if is_wanted && !allow.contains(&text[range.clone()]) {
+                findings.push(Finding::new(range, label));
+            }
+        };
+        // Of findings that start together, the first names the whole: so the most exact go first.
+        pem::find(text, report);
+        self.tokens.find(text, report);
+        jwt::find(text, report);
+        url::find(text, report);
+        assignment::find(text, report);
+        Ok(Verdict::redact(merged(findings)))
+    }
+}
+
+fn labels() -> BTreeSet<&'static str> {
+    let general = [PRIVATE_KEY, JWT, PASSWORD, SECRET, AWS_SECRET_ACCESS_KEY];
+    providers::FORMATS.iter().map(|format| format.label).chain(general).collect()
+}
+
+fn merged(mut findings: Vec<Finding>) -> Vec<Finding> {
+    findings.sort_by_key(|finding| finding.range.start);
+    findings.dedup_by(|next, kept| {
+        let overlaps = next.range.start < kept.range.end;
+        if overlaps {
+            kept.range.end = kept.range.end.max(next.range.end);
+        }
+        overlaps
+    });
+    findings
+}
+
+export_guardrail!(Secrets);
