@@ -84,9 +84,11 @@ fn fold(text: &str, mut emit: impl FnMut(char, Range<usize>)) {
         } else if is_invisible(c) {
             invisible_words += usize::from(after_space);
         } else {
-            // By way of upper case, which unites ß with ss and ς with σ.
-            decompose_compatible(c, |part| {
-                part.to_uppercase().flat_map(char::to_lowercase).for_each(&mut emit);
+            decompose_compatible(c, |part| match part {
+                // Scripts without case, Arabic and Chinese among them, skip the slow look-up.
+                '\u{590}'..='\u{109f}' | '\u{2e80}'..='\u{a63f}' => emit(part),
+                // By way of upper case, which unites ß with ss and ς with σ.
+                _ => part.to_uppercase().flat_map(char::to_lowercase).for_each(&mut emit),
             });
             in_gap = false;
         }
