@@ -1,0 +1,122 @@
+//! The tools `list_files`, `read_file` and `search_files`, over the granted directories.
+
+mod search;
+mod shelf;
+mod terms;
+#[cfg(test)]
+mod tests;
+
+use std::num::NonZeroUsize;
+
+use banister_plugin::{Result, Tool, Tools, ensure, export_tools};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::shelf::{Shelf, read_text};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Files {
+    /// The most characters of a file or a listing that one call returns.
+    max_chars: NonZeroUsize,
+    /// The most passages that one search returns.
+    max_results: NonZeroUsize,
+}
+
+impl Default for Files {
+    fn default() -> Self {
+        Self {
+            max_chars: const { NonZeroUsize::new(10_000).unwrap() },
+            max_results: const { NonZeroUsize::new(5).unwrap() },
+        }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct List {
+    /// The directory to list. By default, all.
+    path: Option<String>,
+    /// Where to go on in a long listing, as the previous result says.
+    offset: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Read {
+    /// The file's path, as a listing or a search gives it.
+    path: String,
+    /// Where to start, as a search or the previous result says.
+    offset: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Search {
+    /// Words that the passage would contain.
+    query: String,
+    /// The directory or file to search. By default, all.
+    path: Option<String>,
+}
+
+impl Tools for Files {
+    type Config = Self;
+
+    const NEEDS: &[&str] = &["read"];
+
+    fn new(config: Self) -> Result<Self> {
+        Ok(config)
+    }
+
+    fn tools(&self) -> Vec<Tool<Self>> {
+        vec![
+            Tool::new("list_files", "Lists the files that can be read.", |files: &Self, list| {
+                files.list(&Shelf::granted()?, list)
+            }),
+            Tool::new("read_file", "Reads a text file.", |files: &Self, read| {
+                files.read(&Shelf::granted()?, read)
+            }),
+            Tool::new(
+                "search_files",
+                "Finds the passages in the files that best match some words, best first.",
+                |files: &Self, search| files.search(&Shelf::granted()?, search),
+            ),
+        ]
+    }
+}
+
+impl Files {
+    fn list(&self, shelf: &Shelf, List { path, offset }: List) -> Result<String> {
+        let (mut listing, mut chars) = (String::new(), 0);
+        for (index, file) in shelf.files(path.as_deref())?.enumerate().skip(offset.unwrap_or(0)) {
+            let line = format!("{}\n", file.display());
+            chars += line.chars().count();
+            if chars > self.max_chars.get() && !listing.is_empty() {
+                return Ok(format!("{listing}\n[More files. Go on with offset {index}.]"));
+            }
+            listing += &line;
+        }
+        Ok(if listing.is_empty() { "[No files.]".into() } else { listing })
+    }
+
+    fn read(&self, shelf: &Shelf, Read { path, offset }: Read) -> Result<String> {
+        let text = read_text(&shelf.resolve(&path)?)?;
+        if text.is_empty() {
+            return Ok("[The file is empty.]".into());
+        }
+        let start = text.floor_char_boundary(offset.unwrap_or(0));
+        ensure!(start < text.len(), "`offset` is past the end: the file has {} bytes", text.len());
+        let mut part = String::from_iter(text[start..].chars().take(self.max_chars.get()));
+        let next = start + part.len();
+        if next < text.len() {
+            part += &format!("\n\n[{} more bytes. Go on with offset {next}.]", text.len() - next);
+        }
+        Ok(part)
+    }
+
+    fn search(&self, shelf: &Shelf, Search { query, path }: Search) -> Result<String> {
+        search::best_passages(&query, shelf.files(path.as_deref())?, self.max_results.get())
+    }
+}
+
+export_tools!(Files);
