@@ -17,22 +17,26 @@ pub fn is_card(number: &Number, cue: Cue) -> bool {
         && number.is_plain()
         && !number.is_tail()
         && passes_luhn(digits)
-        && (is_issued(digits) || cue == Cue::Card && !number.is_head() && !is_time(digits))
+        && (is_issued(number) || cue == Cue::Card && !number.is_head() && !is_time(digits))
 }
 
 /// The ranges in wide use. Rarer ones look too much like other numbers to be taken without a cue.
-fn is_issued(digits: &[u8]) -> bool {
-    matches!(
-        (value(&digits[..4]), digits.len()),
-        (4000..=4999, 16 | 19) // Visa
-            | (2221..=2720 | 5100..=5599, 16) // Mastercard
-            | (3400..=3499 | 3700..=3799, 15) // American Express
-            | (3000..=3059 | 3600..=3699 | 3800..=3999, 14 | 16) // Diners Club
-            | (3528..=3589, 16) // JCB
-            | (2200..=2204, 16) // Mir
-            | (6200..=6299 | 8100..=8171 | 9558..=9559, 16..=19) // UnionPay
-            | (5000..=5099 | 5600..=6999, 16 | 19) // Discover, Maestro, RuPay
-    )
+fn is_issued(number: &Number) -> bool {
+    let (prefix, length) = (value(&number.digits[..4]), number.digits.len());
+    // Most runs of 19 digits are 64-bit IDs.
+    let is_long_card = length == 19 && !number.is_bare() && matches!(prefix, 4000..=6999);
+    is_long_card
+        || matches!(
+            (prefix, length),
+            (4000..=4999, 16) // Visa
+                | (2221..=2720 | 5100..=5599, 16) // Mastercard
+                | (3400..=3499 | 3700..=3799, 15) // American Express
+                | (3000..=3059 | 3600..=3699 | 3800..=3999, 14 | 16) // Diners Club
+                | (3528..=3589, 16) // JCB
+                | (2200..=2204, 16) // Mir
+                | (6200..=6299 | 8100..=8171 | 9558..=9559, 16..=19) // UnionPay
+                | (5000..=5099 | 5600..=6999, 16) // Discover, Maestro, RuPay
+        )
 }
 
 /// Unix milliseconds, or digits that start with a year.

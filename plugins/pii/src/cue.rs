@@ -6,12 +6,17 @@ use crate::text::{Cursor, is_digit, narrow};
 pub const WINDOW_WORDS: usize = 4;
 const WINDOW_BYTES: usize = 64;
 
+/// Words that tie a verb to the number: "reach her at", but not "called about".
+const LINKS: &[&str] = &["at", "on", "me", "us", "我"];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cue {
     None,
     Phone,
     /// A word such as "call", which is often about something else.
     Call,
+    /// A word such as "text", which is a `Call` only if a link follows it.
+    Reach,
     Card,
     Ssn,
     CnId,
@@ -25,15 +30,18 @@ pub enum Cue {
 /// 138…" is an order, but "order late, 138…" is a phone.
 pub fn before(number: Cursor) -> Cue {
     let mut rest = window(number);
-    let mut is_name = true;
+    let (mut is_name, mut is_linked) = (true, false);
     while let Some(last) = rest.chars().next_back() {
         let (word, cue) = last_word(rest).unwrap_or((&rest[rest.len() - last.len_utf8()..], None));
         match cue {
             Some(Cue::None) => {}
             Some(Cue::Other | Cue::Version) if !is_name => return Cue::None,
+            Some(Cue::Call) if !is_name && !is_linked => return Cue::None,
+            Some(Cue::Reach) => return if is_linked { Cue::Call } else { Cue::None },
             Some(cue) => return cue,
             None => is_name &= !last.is_alphabetic() && !matches!(narrow(last), ',' | ';' | '。'),
         }
+        is_linked |= LINKS.iter().any(|link| word.eq_ignore_ascii_case(link));
         rest = &rest[..rest.len() - word.len()];
     }
     Cue::None
@@ -50,7 +58,7 @@ fn window(number: Cursor<'_>) -> &str {
     let before = number.before();
     let (mut start, mut half_words, mut in_word, mut line_breaks) = (before.len(), 0, false, 0);
     for (at, c) in before.char_indices().rev() {
-        let is_wide = c >= '\u{3040}' && c.is_alphabetic();
+        let is_wide = is_unspaced(c);
         if c.is_whitespace() {
             line_breaks += usize::from(c == '\n');
         } else {
@@ -73,11 +81,11 @@ fn window(number: Cursor<'_>) -> &str {
 /// may stand between a name and its number.
 fn last_word(text: &str) -> Option<(&str, Option<Cue>)> {
     let last = text.chars().next_back()?;
-    if last >= '\u{3040}' {
+    if is_unspaced(last) {
         let (word, cue) = UNSPACED.iter().find(|(word, _)| text.ends_with(word))?;
         return Some((&text[text.len() - word.len()..], Some(*cue)));
     }
-    let is_letter = |c: char| c < '\u{3040}' && c.is_alphabetic();
+    let is_letter = |c: char| !is_unspaced(c) && c.is_alphabetic();
     let mut word = &text[text.trim_end_matches(is_letter).len()..];
     if text[..text.len() - word.len()].ends_with('\\') && word.len() > 1 {
         word = word.strip_prefix(['n', 'r', 't']).unwrap_or(word);
@@ -95,6 +103,11 @@ fn last_word(text: &str) -> Option<(&str, Option<Cue>)> {
     (!word.is_empty()).then_some((word, cue))
 }
 
+/// Kana, Chinese characters and Hangul.
+fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}')
+}
+
 fn is_hump(pair: &[u8]) -> bool {
     pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()
 }
@@ -105,10 +118,9 @@ fn spaced(word: &str) -> Option<Cue> {
         | "cellphone" | "phonenumber" | "landline" | "fax" | "hotline" | "whatsapp" | "msisdn"
         | "telefon" | "telefono" | "teléfono" | "telefone" | "téléphone" | "tél" | "móvil"
         | "celular" | "handy" | "wechat" | "wx" | "vx" => Cue::Phone,
-        "call" | "calling" | "called" | "dial" | "ring" | "text" | "sms" | "message" | "reach"
-        | "reached" | "contact" | "answer" | "answering" | "desk" | "office" | "callback" => {
-            Cue::Call
-        }
+        "call" | "calling" | "dial" | "contact" | "desk" | "office" | "callback" => Cue::Call,
+        "called" | "ring" | "text" | "sms" | "message" | "reach" | "reached" | "answer"
+        | "answering" => Cue::Reach,
         "card" | "cards" | "cc" | "pan" | "visa" | "mastercard" | "amex" | "maestro"
         | "unionpay" | "debit" | "creditcard" | "cardnumber" => Cue::Card,
         "ssn" | "social" | "itin" => Cue::Ssn,

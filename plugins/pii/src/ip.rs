@@ -48,7 +48,8 @@ pub fn v6(start: Cursor) -> Option<Range<usize>> {
     let rest = start.rest();
     // Times, MAC addresses, slices and paths such as `a::b` all start with a shorter group.
     let first_group = rest.bytes().take(5).take_while(u8::is_ascii_hexdigit).count();
-    if !matches!(first_group, 3 | 4) || !rest[first_group..].starts_with(':') {
+    let is_mapped_v4 = rest.starts_with("::ffff:");
+    if !(is_mapped_v4 || matches!(first_group, 3 | 4) && rest[first_group..].starts_with(':')) {
         return None;
     }
     let in_address = |byte: &u8| byte.is_ascii_hexdigit() || matches!(byte, b':' | b'.');

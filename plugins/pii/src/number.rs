@@ -50,21 +50,23 @@ impl<'a> Chain<'a> {
             groups: 0,
             overflows: false,
         };
-        if chain.start.previous() == '+' && !is_digit(chain.start.back().previous()) {
-            (chain.start, chain.has_plus) = (chain.start.back(), true);
-        }
+        chain.take_plus();
         let count = chain.read_groups(first, chain.start.previous() == '(');
         if count < MIN_DIGITS {
             return None;
         }
         if chain.bracketed == Some(0) {
             chain.start = chain.start.back();
-        }
-        if !chain.has_plus && chain.start.previous() == '+' {
-            (chain.start, chain.has_plus) = (chain.start.back(), true);
+            chain.take_plus();
         }
         chain.is_continuation = !follows_value && follows_group(chain.start);
         (!is_currency(chain.start.previous())).then_some(chain)
+    }
+
+    fn take_plus(&mut self) {
+        if self.start.previous() == '+' {
+            (self.start, self.has_plus) = (self.start.back(), true);
+        }
     }
 
     /// Returns the count of digits.

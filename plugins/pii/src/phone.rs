@@ -64,6 +64,8 @@ fn is_national(number: &Number) -> bool {
         _ if number.is_tail() || number.is_head() || number.separators == b"." => false,
         // Indian mobiles.
         ([b'6'..=b'9', ..], [5, 5]) => number.separators == b" ",
+        // Chinese landlines.
+        ([b'0', b'3'..=b'9', _, _, b'2'..=b'8', ..], [4, 4, 4]) => true,
         // The trunk prefix of most other countries.
         ([b'0', b'1'..=b'9', ..], [11]) => true,
         ([b'0', b'1'..=b'9', ..], [2..=5, rest @ ..]) => {

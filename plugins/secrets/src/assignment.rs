@@ -26,6 +26,9 @@ pub fn find(text: &str, report: Report) {
     };
     // `>` ends an XML tag.
     for at in memchr3_iter(b'=', b':', b'>', bytes) {
+        if bytes[at..].starts_with(b"::") {
+            continue;
+        }
         let is_double = matches!(bytes[at..], [b':', b'=', ..] | [b'=', b'>', ..]);
         assign(at..at + 1 + usize::from(is_double));
     }
@@ -33,7 +36,7 @@ pub fn find(text: &str, report: Report) {
         memmem::find_iter(bytes, operator).for_each(|at| assign(at..at + operator.len()));
     }
     // These need no operator.
-    for name in ["Bearer", "--password", "--token", "--api-key", "密码"] {
+    for name in ["Bearer", "--password", "--token", "--api-key", "secret_access_key", "密码"] {
         for end in memmem::find_iter(bytes, name).map(|at| at + name.len()) {
             if !name.is_ascii() || bytes.get(end) == Some(&b' ') {
                 assign(end..end);
@@ -45,11 +48,9 @@ pub fn find(text: &str, report: Report) {
 fn value(text: &str, operator: Range<usize>, name: Name) -> Option<(Range<usize>, &'static str)> {
     let bytes = text.as_bytes();
     let mut rest = &text[operator.end..];
+    // As in "is: …" and "**Password:** …".
     for mark in [":", "：", "** "] {
-        // `::` is a path, but "is:" is an operator.
-        if mark != ":" || operator.len() > 1 {
-            rest = rest.strip_prefix(mark).unwrap_or(rest);
-        }
+        rest = rest.strip_prefix(mark).unwrap_or(rest);
     }
     rest = &rest[run(head(rest.as_bytes(), LONGEST_GAP), |byte| matches!(byte, b' ' | b'\t'))..];
     let quote = ["\"", "'", "`", "\\\"", "“"].into_iter().find(|quote| rest.starts_with(quote));
@@ -64,7 +65,8 @@ fn value(text: &str, operator: Range<usize>, name: Name) -> Option<(Range<usize>
             // A line of an environment file holds a value, where code could hold a variable.
             let is_setting = bytes[operator.start - 1].is_ascii_uppercase()
                 && &text[operator.start..start] == "=";
-            (password_length(rest.as_bytes(), quote.is_some(), is_setting)?, PASSWORD)
+            let length = password_length(rest.as_bytes(), quote, is_setting);
+            (length.or_else(|| secret_length(rest.as_bytes(), name))?, PASSWORD)
         }
         Name::AwsSecret => (secret_length(rest.as_bytes(), name)?, AWS_SECRET_ACCESS_KEY),
         _ => (secret_length(rest.as_bytes(), name)?, SECRET),
@@ -79,7 +81,8 @@ fn secret_length(rest: &[u8], name: Name) -> Option<usize> {
     let is_code = matches!(rest.get(padded), Some(b'(' | b'[' | b'@'))
         || padded > body && rest.get(padded).is_some_and(u8::is_ascii_alphanumeric);
     let is_public = [&b"pk_"[..], b"pk-", b"pk."].iter().any(|prefix| value.starts_with(prefix));
-    let is_hash_or_uuid = value.iter().all(|&byte| Hex.has(byte) || byte == b'-');
+    let digits = value.strip_prefix(b"0x").unwrap_or(value);
+    let is_hash_or_uuid = digits.iter().all(|&byte| Hex.has(byte) || byte == b'-');
     let is_other = is_code || is_public || name == Name::Vague && is_hash_or_uuid;
     if value.len() < SHORTEST_SECRET || is_other || is_path(value) {
         return None;
@@ -88,14 +91,20 @@ fn secret_length(rest: &[u8], name: Name) -> Option<usize> {
     is_secret.then_some(value.len())
 }
 
-fn password_length(rest: &[u8], is_quoted: bool, is_setting: bool) -> Option<usize> {
-    let rest = head(rest, PASSWORD_LENGTHS.end);
-    let ends = |&at: &usize| match rest[at..] {
-        [b'"' | b'\'' | b'`' | b'\\', ..] | [b'<', b'/', ..] => true,
-        [b'&' | b';' | b',', ref next @ ..] if !is_quoted => starts_field(next),
-        _ => !rest[at].is_ascii_graphic(),
-    };
-    let mut value = &rest[..(0..rest.len()).find(ends).unwrap_or(rest.len())];
+fn password_length(rest: &[u8], quote: Option<&str>, is_setting: bool) -> Option<usize> {
+    let (rest, is_quoted) = (head(rest, PASSWORD_LENGTHS.end), quote.is_some());
+    let mut length = 0;
+    loop {
+        length += match (&rest[length..], quote) {
+            (rest, Some(quote)) if rest.starts_with(quote.as_bytes()) => break,
+            ([b'\\', b'"' | b'\'' | b'\\' | b'/', ..], Some(_)) => 2,
+            ([b'"' | b'\'' | b'`' | b'\\', ..] | [b'<', b'/', ..], None) => break,
+            ([b'&' | b';' | b',', next @ ..], None) if starts_field(next) => break,
+            ([byte, ..], _) if byte.is_ascii_graphic() => 1,
+            _ => break,
+        };
+    }
+    let mut value = &rest[..length];
     // A quoted sentence is a label or a message far more often than a passphrase.
     let is_sentence = is_quoted && rest.get(value.len()) == Some(&b' ');
     if is_sentence || stands_for_password(value) {
@@ -107,6 +116,7 @@ fn password_length(rest: &[u8], is_quoted: bool, is_setting: bool) -> Option<usi
     let is_password = PASSWORD_LENGTHS.contains(&value.len())
         && !stands_for_password(value)
         && !is_path(value)
+        && !value.ends_with(b"(")
         && (is_quoted || is_setting || is_no_word_or_code(value));
     is_password.then_some(value.len())
 }
@@ -120,6 +130,7 @@ fn starts_field(rest: &[u8]) -> bool {
 fn is_no_word_or_code(value: &[u8]) -> bool {
     let name = run(value, |byte| byte.is_ascii_alphanumeric() || b"_.:".contains(&byte));
     let is_call = matches!(value.get(name), Some(b'(' | b'[' | b'<'));
+    let is_type = memmem::find(value, b"::").is_some();
     let has_digit = value.iter().any(u8::is_ascii_digit);
     let has_symbol = value[1..value.len() - 1].iter().any(|byte| b"!@#$%^&*+".contains(byte));
     // As in "the password is 8-character" and `password: base64.encoded`.
@@ -127,7 +138,10 @@ fn is_no_word_or_code(value: &[u8]) -> bool {
         && !value.iter().any(u8::is_ascii_uppercase)
         && !value.last().is_some_and(u8::is_ascii_digit);
     let is_random = value.len() >= 10 && looks_random(value);
-    (is_random || !is_call && (has_digit || has_symbol)) && !is_words && value[0] != b'='
+    (is_random || !is_call && (has_digit || has_symbol))
+        && !is_words
+        && !is_type
+        && value[0] != b'='
 }
 
 fn is_path(value: &[u8]) -> bool {

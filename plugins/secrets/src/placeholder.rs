@@ -7,8 +7,12 @@ use crate::text::head;
 /// How much of a value is judged.
 pub const SAMPLE: u16 = 64;
 
-/// Words that a random token holds by chance less than once in a billion.
-const MARKS: &[&str] = &["EXAMPLE", "example", "REDACTED", "xxxxxxxx", "XXXXXXXX", "000000000000"];
+/// Filler, too long to turn up by chance in a random token.
+#[rustfmt::skip]
+const MARKS: &[&str] = &[
+    "EXAMPLE", "example", "REDACTED", "xxxxxxxx", "XXXXXXXX", "000000000000", "YOUR_API", "YOUR_KEY",
+    "YourApi", "YourKey", "YourToken", "YourPass", "GoesHere", "...", "***",
+];
 
 /// Words that stand for a password, or say something about one.
 #[rustfmt::skip]
@@ -65,16 +69,18 @@ pub fn stands_for_password(value: &[u8]) -> bool {
     let is_stand_in =
         |piece: &[u8]| STAND_INS.iter().any(|word| piece.eq_ignore_ascii_case(word.as_bytes()));
     let is_name = |name: &[u8]| !name.iter().any(u8::is_ascii_digit) || is_phrase(name);
+    let is_wordy = !value.iter().any(u8::is_ascii_digit);
+    let closes = |byte: &u8| b">]})".contains(byte);
     match value {
-        [] | [b'<' | b'[' | b'{' | b'(', ..] | [b'$' | b'#' | b'%', b'{' | b'(', ..] => true,
-        [b'%', .., b'%'] | [b'*', b'*', b'*', ..] | [.., b'*', b'*', b'*' | b'.'] => true,
+        [] | [b'$' | b'#' | b'%' | b'{', b'{' | b'(', ..] => true,
+        [b'<' | b'[' | b'{' | b'(', name @ ..] if is_name(name) || name.iter().any(closes) => true,
+        [b'%', .., b'%'] => true,
         // The output of `crypt`, such as `$2b$12$…`.
         [b'$', rest @ ..] if rest.iter().filter(|&&byte| byte == b'$').count() >= 2 => true,
         [b'$', name @ ..] if is_name(name) => true,
         [first, rest @ ..] if rest.iter().all(|byte| byte == first) => true,
-        _ if is_phrase(value) && !value.iter().any(u8::is_ascii_digit) => {
-            pieces(value).any(is_stand_in)
-        }
+        _ if is_phrase(value) && pieces(value).last().is_some_and(is_stand_in) => true,
+        _ if is_phrase(value) && is_wordy && pieces(value).any(is_stand_in) => true,
         _ => is_stand_in(value) || has_mark(value),
     }
 }

@@ -20,7 +20,8 @@ pub static FORMATS: &[Format] = &[
     row("OPENROUTER_API_KEY", "sk-or-v1-", &[Rest(Alnum, 64)]),
     row("LANGFUSE_SECRET_KEY", "sk-lf-", &[Rest(UrlSafe, 36)]),
     // DeepSeek, Alibaba's Model Studio, ElevenLabs and many gateways share these prefixes.
-    row("API_KEY", "sk- sk_", &[Run(Alnum, 20, 20), Rest(UrlSafe, 0)]),
+    row("API_KEY", "sk-", &[Run(Alnum, 20, 20), Rest(UrlSafe, 0)]),
+    row("API_KEY", "sk_", &[Rest(Alnum, 32)]),
     row("API_KEY", "sk-", &[Rest(UrlSafe, 40)]),
     row("GROQ_API_KEY", "gsk_", &[Rest(Alnum, 48)]),
     row("XAI_API_KEY", "xai-", &[Rest(Alnum, 64)]),
