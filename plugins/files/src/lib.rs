@@ -1,4 +1,4 @@
-//! The tools `list_files`, `read_file` and `search_files`, over the granted directories.
+//! The tools `list`, `read` and `search`, over the granted directories.
 
 mod search;
 mod shelf;
@@ -70,14 +70,14 @@ impl Tools for Files {
 
     fn tools(&self) -> Vec<Tool<Self>> {
         vec![
-            Tool::new("list_files", "Lists the files that can be read.", |files: &Self, list| {
+            Tool::new("list", "Lists the files that can be read.", |files: &Self, list| {
                 files.list(&Shelf::granted()?, list)
             }),
-            Tool::new("read_file", "Reads a text file.", |files: &Self, read| {
+            Tool::new("read", "Reads a text file.", |files: &Self, read| {
                 files.read(&Shelf::granted()?, read)
             }),
             Tool::new(
-                "search_files",
+                "search",
                 "Finds the passages in the files that best match some words, best first.",
                 |files: &Self, search| files.search(&Shelf::granted()?, search),
             ),

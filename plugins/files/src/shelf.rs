@@ -66,7 +66,7 @@ fn is_hidden(name: &OsStr) -> bool {
 
 pub fn read_text(path: &Path) -> Result<String> {
     let metadata = fs::metadata(path)?;
-    ensure!(metadata.is_file(), "that is not a file; try `list_files`");
+    ensure!(metadata.is_file(), "that is not a file; try `list`");
     ensure!(metadata.len() <= MAX_FILE_BYTES, "the file is over {} MiB", MAX_FILE_BYTES >> 20);
     let text = String::from_utf8(fs::read(path)?).ok().filter(|text| !text.contains('\0'));
     text.context("the file is not UTF-8 text")

@@ -1,0 +1,61 @@
+//! Compiles the bundled plugins, and writes the list that embeds them.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use anyhow::{Context, Result};
+
+#[path = "guests.rs"]
+mod guests;
+
+/// `cargo package` leaves out every folder that holds a `Cargo.toml`. This one links to the same
+/// sources under other names, so that a package carries them.
+const PACKAGED: &str = "host/packaged";
+
+fn main() -> Result<()> {
+    let out_dir = PathBuf::from(env::var_os("OUT_DIR").context("cargo sets OUT_DIR")?);
+    println!("cargo::rerun-if-changed=wit");
+    let workspace = if Path::new("plugins/Cargo.toml").exists() {
+        println!("cargo::rerun-if-changed=plugins");
+        "plugins".into()
+    } else {
+        unpack(PACKAGED.as_ref(), &out_dir.join("plugins"))?;
+        unpack("wit".as_ref(), &out_dir.join("wit"))?;
+        out_dir.join("plugins")
+    };
+
+    let built = guests::build(&workspace, &out_dir)?;
+    let mut names = Vec::new();
+    for entry in fs::read_dir(&workspace)? {
+        let entry = entry?;
+        if entry.path().join("Cargo.toml").exists() && entry.file_name() != "sdk" {
+            names.push(entry.file_name().to_string_lossy().into_owned());
+        }
+    }
+    names.sort();
+    let mut list = String::from("[");
+    for name in names {
+        // A copy, because a build of another profile may rewrite the original at any time.
+        let wasm = out_dir.join(format!("{name}.wasm"));
+        fs::copy(built.join(format!("{}.wasm", name.replace('-', "_"))), &wasm)?;
+        writeln!(list, "({name:?}, include_bytes!({wasm:?})),")?;
+    }
+    Ok(fs::write(out_dir.join("bundled.rs"), list + "]")?)
+}
+
+/// Copies a tree, giving each file that ends in `.in` its real name.
+fn unpack(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let source = entry?.path();
+        let name = source.file_name().unwrap_or_default().to_string_lossy();
+        let target = to.join(name.strip_suffix(".in").unwrap_or(&name));
+        if source.is_dir() {
+            unpack(&source, &target)?;
+        } else {
+            fs::copy(&source, target)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,27 @@
+//! Agents, and the one loop that runs them.
+//!
+//! Define [`Agent`]s, put them in a [`Runner`], and start a [`Run`]. Awaiting it, streaming it and
+//! blocking on it are three views of the same loop.
+
+mod calls;
+mod checking;
+mod definition;
+mod input;
+mod journal;
+mod names;
+mod nested;
+mod outcome;
+mod run;
+mod runner;
+mod toolbox;
+mod turn;
+mod turns;
+
+pub use checking::Checked;
+pub use definition::{Agent, Handoff};
+pub use outcome::{Cause, Event, RunError, RunResult, Summary, Withheld};
+pub use run::{Input, Run};
+pub use runner::{BuildError, Runner, RunnerBuilder};
+
+/// Model calls in one run. More is nearly always a model that is going round in circles.
+pub const DEFAULT_MAX_TURNS: u32 = 10;

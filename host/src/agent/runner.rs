@@ -1,0 +1,193 @@
+//! A checked set of agents, with what applies to all of their runs.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::toolbox::Toolbox;
+use super::{Agent, Input, Run};
+use crate::Hooks;
+use crate::guard::{Guard, Guardrails, Stage};
+use crate::text::suggest;
+use crate::trace::Tracer;
+
+/// Runs agents. It is immutable, and cheap to clone.
+#[derive(Clone)]
+pub struct Runner(pub(super) Arc<Team>);
+
+pub(super) struct Team {
+    pub agents: IndexMap<Arc<str>, (Agent, Toolbox)>,
+    pub default_agent: Option<String>,
+    pub guardrails: Guardrails,
+    pub hooks: Vec<Arc<dyn Hooks>>,
+    pub tracer: Tracer,
+}
+
+impl Runner {
+    /// A runner with no agents yet.
+    pub fn builder() -> RunnerBuilder {
+        RunnerBuilder::default()
+    }
+
+    /// A runner of one agent.
+    pub fn new(agent: Agent) -> Result<Self, BuildError> {
+        Self::builder().agent(agent).build()
+    }
+
+    /// Prepares a run of the default agent. Await it, stream it, or block on it.
+    pub fn run(&self, input: impl Into<Input>) -> Run {
+        Run::new(self.clone(), input.into())
+    }
+
+    /// The agents' names, in the order in which they were added.
+    pub fn agents(&self) -> impl Iterator<Item = &str> {
+        self.0.agents.keys().map(|name| &**name)
+    }
+
+    /// The agent that a run starts with unless it names another.
+    pub fn default_agent(&self) -> Option<&str> {
+        self.0.default_agent.as_deref().or_else(|| self.agents().next())
+    }
+
+    /// The run-wide guardrails.
+    pub fn guardrails(&self) -> &Guardrails {
+        &self.0.guardrails
+    }
+
+    /// Starts traces that several runs can share.
+    pub fn tracer(&self) -> &Tracer {
+        &self.0.tracer
+    }
+}
+
+/// Collects what a [`Runner`] is made of.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct RunnerBuilder {
+    agents: Vec<Agent>,
+    default_agent: Option<String>,
+    guardrails: Guardrails,
+    tool_guardrails: IndexMap<String, Guardrails>,
+    hooks: Vec<Arc<dyn Hooks>>,
+    tracer: Tracer,
+    is_partial: bool,
+}
+
+impl RunnerBuilder {
+    /// Adds an agent. The first is the default.
+    pub fn agent(mut self, agent: Agent) -> Self {
+        self.agents.push(agent);
+        self
+    }
+
+    /// Names the agent that runs start with.
+    pub fn default_agent(self, name: impl Into<Option<String>>) -> Self {
+        Self { default_agent: name.into(), ..self }
+    }
+
+    /// Adds a guardrail to every run.
+    pub fn guardrail(mut self, stage: Stage, guard: Guard) -> Self {
+        self.guardrails.add(stage, guard);
+        self
+    }
+
+    /// Adds a guardrail to the tool, agent tool or handoff of this name, whichever agent calls it.
+    pub fn tool_guardrail(mut self, tool: &str, stage: Stage, guard: Guard) -> Self {
+        self.tool_guardrails.entry(tool.into()).or_default().add(stage, guard);
+        self
+    }
+
+    /// Tells `hooks` of every agent's steps.
+    pub fn hooks(mut self, hooks: Arc<dyn Hooks>) -> Self {
+        self.hooks.push(hooks);
+        self
+    }
+
+    /// Sets where traces go.
+    pub fn tracer(self, tracer: Tracer) -> Self {
+        Self { tracer, ..self }
+    }
+
+    /// Says that some agents were left out, so that a tool guardrail may find no tool.
+    pub(crate) fn partial(self) -> Self {
+        Self { is_partial: true, ..self }
+    }
+
+    /// Checks that every name resolves.
+    pub fn build(self) -> Result<Runner, BuildError> {
+        let mut agents = IndexMap::new();
+        for agent in self.agents {
+            if let Some(earlier) = agents.insert(agent.name.clone(), agent) {
+                return Err(BuildError::RepeatedAgent(earlier.name.to_string()));
+            }
+        }
+        if let Some(name) = self.default_agent.as_deref().filter(|name| !agents.contains_key(*name))
+        {
+            let advice = suggest(name, agents.keys().map(|name| &**name));
+            return Err(BuildError::UnknownAgent { name: name.into(), advice });
+        }
+        let toolboxes =
+            agents.values().map(|agent| Toolbox::new(agent, &agents, &self.tool_guardrails));
+        let toolboxes = toolboxes.collect::<Result<Vec<_>, _>>()?;
+
+        let tools = || toolboxes.iter().flat_map(Toolbox::all_names);
+        let mut idle =
+            self.tool_guardrails.keys().filter(|name| !tools().any(|tool| tool == *name));
+        if let Some(name) = idle.next().filter(|_| !self.is_partial) {
+            let advice = suggest(name, toolboxes.iter().flat_map(Toolbox::names));
+            return Err(BuildError::UnknownTool { name: name.clone(), advice });
+        }
+        let agents =
+            agents.into_iter().zip(toolboxes).map(|((name, agent), tools)| (name, (agent, tools)));
+        let Self { default_agent, guardrails, hooks, tracer, .. } = self;
+        Ok(Runner(Arc::new(Team {
+            agents: agents.collect(),
+            default_agent,
+            guardrails,
+            hooks,
+            tracer,
+        })))
+    }
+}
+
+/// Agents that do not fit together.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum BuildError {
+    /// Two agents have this name.
+    #[error("two agents are named `{0}`")]
+    RepeatedAgent(String),
+    /// A model could not tell two of an agent's tools apart.
+    #[error("the agent `{agent}` has two tools named `{name}`")]
+    RepeatedTool {
+        /// The agent.
+        agent: String,
+        /// The tools' name.
+        name: String,
+    },
+    /// A handoff, an agent tool or the default names no agent.
+    #[error("there is no agent `{name}`; {advice}")]
+    UnknownAgent {
+        /// The name.
+        name: String,
+        /// What may have been meant.
+        advice: String,
+    },
+    /// An agent's tool choice names none of its tools.
+    #[error(
+        "the `tool_choice` of `{agent}` is not auto, none, required or one of its tools; {advice}"
+    )]
+    UnknownToolChoice {
+        /// The agent.
+        agent: String,
+        /// What may have been meant.
+        advice: String,
+    },
+    /// A tool guardrail names no tool.
+    #[error("no agent has a tool `{name}`; {advice}")]
+    UnknownTool {
+        /// The name.
+        name: String,
+        /// What may have been meant.
+        advice: String,
+    },
+}

@@ -1,0 +1,91 @@
+//! Text from files and stdin.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, IsTerminal, Read};
+use std::path::Path;
+
+use banister::guard::MAX_SUBJECT_BYTES;
+use banister::text::decoded;
+use serde::de::DeserializeOwned;
+
+use super::exit::Usage;
+
+/// A file's text as a stream. `-` is stdin.
+pub fn open(path: &Path) -> Result<Box<dyn Read + Send>, Usage> {
+    if path == "-" {
+        return Ok(Box::new(decoded(io::stdin())));
+    }
+    let file = File::open(path)
+        .map_err(|error| Usage(format!("cannot read {}: {error}", path.display())))?;
+    Ok(Box::new(decoded(file)))
+}
+
+/// A file's text, unless it is more than one check may read.
+pub fn read(path: &Path) -> Result<String, Usage> {
+    let name = if path == "-" { "the standard input".into() } else { path.display().to_string() };
+    let mut bytes = Vec::new();
+    let reading = open(path)?.take(MAX_SUBJECT_BYTES as u64 + 1).read_to_end(&mut bytes);
+    reading.map_err(|error| Usage(format!("cannot read {name}: {error}")))?;
+    if bytes.len() > MAX_SUBJECT_BYTES {
+        return Err(Usage(format!("{name} is over the limit of {} MiB", MAX_SUBJECT_BYTES >> 20)));
+    }
+    String::from_utf8(bytes).map_err(|error| {
+        Usage(format!(
+            "{name} is not UTF-8 (at byte {}); save it as that",
+            error.utf8_error().valid_up_to()
+        ))
+    })
+}
+
+/// The text that was given as an argument, or else stdin's.
+pub fn given_or_stdin(text: Option<String>) -> Result<String, Usage> {
+    text.map(Ok).unwrap_or_else(|| {
+        if io::stdin().is_terminal() {
+            tracing::info!("type the text, then Ctrl-D");
+        }
+        read("-".as_ref())
+    })
+}
+
+/// What is wrong with some JSON, without the text that serde would quote: nothing has checked it.
+pub fn json_fault(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    match message.split_once(", expected ") {
+        Some((_, expected)) if error.is_data() => format!("expected {expected}"),
+        _ => message,
+    }
+}
+
+/// A file's lines that are not blank, each with its number, parsed as JSON. A fault names its line.
+pub fn json_lines<T: DeserializeOwned>(
+    path: &Path,
+) -> Result<impl Iterator<Item = Result<(usize, T), Usage>> + use<T>, Usage> {
+    // An escape takes up to six bytes for one.
+    const LONGEST_LINE: u64 = 6 * MAX_SUBJECT_BYTES as u64;
+    let (mut reader, name) = (BufReader::new(open(path)?), path.display().to_string());
+    let (mut line, mut number, mut is_broken) = (Vec::new(), 0, false);
+    Ok(std::iter::from_fn(move || {
+        while !is_broken {
+            line.clear();
+            number += 1;
+            let fault = match reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line) {
+                Ok(0) => break,
+                Ok(length) if length as u64 == LONGEST_LINE => {
+                    is_broken = true;
+                    format!("the text is over the limit of {} MiB", MAX_SUBJECT_BYTES >> 20)
+                }
+                Ok(_) if line.trim_ascii().is_empty() => continue,
+                Ok(_) => match serde_json::from_slice(line.trim_ascii_end()) {
+                    Ok(record) => return Some(Ok((number, record))),
+                    Err(error) => json_fault(&error).replace("at line 1 column", "at column"),
+                },
+                Err(error) => {
+                    is_broken = true;
+                    error.to_string()
+                }
+            };
+            return Some(Err(Usage(format!("{name}, line {number}: {fault}"))));
+        }
+        None
+    }))
+}

@@ -1,0 +1,54 @@
+//! Messages for people, on stderr.
+
+use std::fmt::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use banister::text::printable;
+use tracing::field::Field;
+use tracing::{Event, Level, Metadata, Subscriber};
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+use tracing_subscriber::util::SubscriberInitExt;
+
+pub const ALARM: Style = AnsiColor::Red.on_default().bold();
+pub const NOTICE: Style = AnsiColor::Yellow.on_default().bold();
+pub const ASIDE: Style = Style::new().dimmed();
+
+pub fn start(verbose: bool) {
+    tracing_subscriber::registry()
+        .with(Stderr(if verbose { Level::DEBUG } else { Level::INFO }))
+        .init();
+}
+
+/// Writes `label: message`. A failure to write is ignored, since there is nowhere to report it.
+pub fn say(style: Style, label: &str, message: impl fmt::Display) {
+    let line =
+        format!("{style}{}:{style:#} {}\n", printable(label), printable(&message.to_string()));
+    let _ = std::io::Write::write_all(&mut anstream::stderr().lock(), line.as_bytes());
+}
+
+struct Stderr(Level);
+
+impl<S: Subscriber> Layer<S> for Stderr {
+    /// Other crates' events are left out at every level: they can hold what a plugin or a model sent.
+    fn enabled(&self, metadata: &Metadata<'_>, _: Context<'_, S>) -> bool {
+        metadata.is_event()
+            && *metadata.level() <= self.0
+            && metadata.target().starts_with("banister")
+    }
+
+    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        let mut message = String::new();
+        event.record(&mut |field: &Field, value: &dyn fmt::Debug| {
+            let _ = match field.name() {
+                "message" => write!(message, "{value:?}"),
+                name => write!(message, " {name}={value:?}"),
+            };
+        });
+        match *event.metadata().level() {
+            Level::ERROR => say(ALARM, "error", message),
+            Level::WARN => say(NOTICE, "warning", message),
+            Level::INFO => say(ASIDE, "note", message),
+            _ => say(ASIDE, "debug", message),
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! The command line: parse, call the library, present.
+
+mod check;
+mod checker;
+mod exit;
+mod init;
+mod input;
+mod log;
+mod output;
+mod project;
+mod run;
+mod validate;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use exit::Exit;
+use project::Project;
+
+/// Runs LLM agents whose guardrails and tools are sandboxed WebAssembly components.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit codes: 0 done, 1 failed, 2 bad usage or configuration, 3 blocked."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    #[command(flatten)]
+    project: Project,
+
+    /// Log each verdict, retry and compilation
+    #[arg(short, long, global = true, help_heading = "Global options")]
+    verbose: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Init(init::Args),
+    Run(run::Args),
+    Check(check::Args),
+    Validate(validate::Args),
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command, project, verbose } = Cli::parse();
+    log::start(verbose);
+    let outcome = banister::block_on(async {
+        match command {
+            Command::Init(args) => args.execute(),
+            Command::Run(args) => args.execute(&project).await,
+            Command::Check(args) => args.execute(&project).await,
+            Command::Validate(args) => args.execute(&project).await,
+        }
+    });
+    outcome.unwrap_or_else(|error| Exit::report(&error)).into()
+}

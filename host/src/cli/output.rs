@@ -1,0 +1,39 @@
+//! Results, on stdout.
+
+use std::io::{self, IsTerminal, Write};
+
+use banister::text::printable;
+
+/// A pipe gets text exactly. A terminal gets it without the characters that would drive it.
+pub struct Output {
+    is_terminal: bool,
+    is_mid_line: bool,
+}
+
+impl Output {
+    pub fn new() -> Self {
+        Self { is_terminal: io::stdout().is_terminal(), is_mid_line: false }
+    }
+
+    pub fn write(&mut self, text: &str) -> io::Result<()> {
+        let text = if self.is_terminal { printable(text) } else { text.into() };
+        if !text.is_empty() {
+            self.is_mid_line = !text.ends_with('\n');
+        }
+        let mut stdout = io::stdout().lock();
+        stdout.write_all(text.as_bytes())?;
+        stdout.flush()
+    }
+
+    /// Ends the line, if one has been begun.
+    pub fn end_line(&mut self) -> io::Result<()> {
+        if self.is_mid_line { self.write("\n") } else { Ok(()) }
+    }
+
+    /// Writes `text`, and a newline unless it ends with one.
+    pub fn line(&mut self, text: &str) -> io::Result<()> {
+        self.is_mid_line = true;
+        self.write(text)?;
+        self.end_line()
+    }
+}

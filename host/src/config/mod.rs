@@ -1,0 +1,95 @@
+//! `banister.toml`: the file as it is typed, and the checks that need no plugin.
+
+mod file;
+mod grants;
+mod models;
+mod source;
+mod validate;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub(crate) use file::{AgentTable, File, PluginTable, StageLists};
+pub use source::ConfigError;
+pub(crate) use source::Source;
+
+use crate::guard::Stage;
+
+/// The name of the configuration file, unless another is given.
+pub const DEFAULT_FILE: &str = "banister.toml";
+
+/// A configuration whose keys are all known, and whose agents and models all resolve.
+#[derive(Clone)]
+pub struct Config {
+    pub(crate) file: File,
+    pub(crate) source: Source,
+    /// The model that stands in for `[models.default]`.
+    model_override: Option<String>,
+}
+
+impl Config {
+    /// Reads a file. Paths in it are relative to it.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        let path = path.as_ref();
+        let source = Source::read(path).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => ConfigError::new(format!(
+                "there is no {}; write one with `banister init`, or name another with `-c FILE`",
+                path.display()
+            )),
+            _ => ConfigError::new(format!("cannot read {}: {error}", path.display())),
+        })?;
+        Self::from_source(source)
+    }
+
+    /// Parses `toml` as if it stood in the file at `path`.
+    pub fn parse(toml: impl Into<String>, path: impl Into<PathBuf>) -> Result<Self, ConfigError> {
+        Self::from_source(Source::new(path.into(), toml.into()))
+    }
+
+    fn from_source(source: Source) -> Result<Self, ConfigError> {
+        let config = Self { file: source.parse()?, source, model_override: None };
+        config.validate()?;
+        Ok(config)
+    }
+
+    /// Uses `[models.NAME]` wherever the file means its default model.
+    pub fn with_model(self, name: &str) -> Result<Self, ConfigError> {
+        if let Some(fault) = self.unknown_model(name) {
+            return Err(ConfigError::new(format!("{}: {fault}", self.path().display())));
+        }
+        Ok(Self { model_override: Some(name.into()), ..self })
+    }
+
+    /// Where the file is.
+    pub fn path(&self) -> &Path {
+        self.source.path()
+    }
+
+    /// The directory that the file's paths are relative to.
+    pub fn directory(&self) -> &Path {
+        self.path().parent().unwrap_or(Path::new(""))
+    }
+
+    /// The name of the agent that a run starts with unless it names another.
+    pub fn default_agent(&self) -> Option<&str> {
+        self.file.default_agent.as_ref().or(self.file.agents.keys().next()).map(String::as_str)
+    }
+
+    /// The names of the run-wide guardrails at a stage, and of the default agent's.
+    pub fn default_guardrails(&self, stage: Stage) -> Vec<String> {
+        let own = self.default_agent().map(|name| &self.file.agents[name].guardrails);
+        let named = [&self.file.guardrails].into_iter().chain(own).flat_map(StageLists::iter);
+        named.filter(|(at, _)| *at == stage).map(|(_, name)| name.into()).collect()
+    }
+
+    /// An error at `keys`. With none, it is about a name that the file does not hold.
+    pub(crate) fn error_or_plain(&self, keys: &[&str], fault: String) -> ConfigError {
+        if keys.is_empty() { ConfigError::new(fault) } else { self.source.error(keys, fault) }
+    }
+
+    /// The name of the model that an agent uses.
+    pub(crate) fn model_of<'a>(&'a self, agent: &'a AgentTable) -> &'a str {
+        let named = agent.model.as_deref().filter(|name| *name != "default");
+        named.or(self.model_override.as_deref()).unwrap_or("default")
+    }
+}

@@ -1,0 +1,133 @@
+//! `[models.NAME]` tables, and the models that they describe.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer, de};
+use url::Url;
+
+use super::{Config, ConfigError, Source};
+use crate::model::{Api, Endpoint, HttpModel, Model, Script, ScriptedModel};
+use crate::sandbox::duration;
+use crate::text::suggest;
+
+const SCRIPTED: &str = "scripted";
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ModelTable {
+    /// `None` stands for the scripted model.
+    #[serde(deserialize_with = "api")]
+    api: Option<Api>,
+    #[serde(default, deserialize_with = "http_url")]
+    base_url: Option<Url>,
+    name: Option<String>,
+    api_key_env: Option<String>,
+    #[serde(default, deserialize_with = "duration")]
+    timeout: Option<Duration>,
+    retries: Option<u32>,
+    max_tokens_field: Option<String>,
+    script: Option<PathBuf>,
+}
+
+fn api<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Api>, D::Error> {
+    let name = String::deserialize(deserializer)?;
+    let found = Api::ALL.iter().copied().find(|api| api.name() == name);
+    if found.is_none() && name != SCRIPTED {
+        let advice = suggest(&name, Api::ALL.iter().map(|api| api.name()).chain([SCRIPTED]));
+        return Err(de::Error::custom(format!("unknown API `{name}`; {advice}")));
+    }
+    Ok(found)
+}
+
+fn http_url<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Url>, D::Error> {
+    let url = Url::parse(&String::deserialize(deserializer)?)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.map(Some)
+        .ok_or_else(|| de::Error::custom("expected a URL such as http://127.0.0.1:8080/v1"))
+}
+
+impl ModelTable {
+    pub(super) fn validate(&self, name: &str, source: &Source) -> Result<(), ConfigError> {
+        let (key, fault) = match self.api {
+            Some(_) if self.name.is_none() => {
+                ("api", "missing key `name`: the model's name on its server")
+            }
+            Some(_) if self.script.is_some() => {
+                ("script", r#"only `api = "scripted"` takes a script"#)
+            }
+            None if self.base_url.is_some() => {
+                ("base_url", "a scripted model has no server; set `api` to the server's")
+            }
+            _ => return Ok(()),
+        };
+        Err(source.error(&["models", name, key], fault))
+    }
+}
+
+impl Config {
+    /// The model of `[models.NAME]`. Its key is read from the environment now.
+    pub fn model(&self, name: &str) -> Result<Arc<dyn Model>, ConfigError> {
+        let Some(table) = self.file.models.get(name) else {
+            let advice = r#"add that table, with `api = "scripted"` to try without a server"#;
+            return Err(self
+                .source
+                .error(&["agents"], format!("an agent needs [models.{name}]; {advice}")));
+        };
+        let Some(api) = table.api else {
+            return Ok(Arc::new(ScriptedModel::new(self.script(name, table)?)));
+        };
+
+        let mut endpoint = Endpoint::new(api, table.name.clone().unwrap_or_default());
+        endpoint.base_url = table.base_url.clone().unwrap_or(endpoint.base_url);
+        endpoint.timeout = table.timeout.unwrap_or(endpoint.timeout);
+        endpoint.retries = table.retries.unwrap_or(endpoint.retries);
+        endpoint.max_tokens_field.clone_from(&table.max_tokens_field);
+        let at_key = ["models", name, "api_key_env"];
+        if let Some(variable) = table.api_key_env.as_deref().or(endpoint.implied_key_variable()) {
+            endpoint.api_key = Some(self.secret(&at_key, variable)?);
+        }
+        Ok(Arc::new(HttpModel::new(endpoint).map_err(|error| self.source.error(&at_key, error))?))
+    }
+
+    fn script(&self, name: &str, table: &ModelTable) -> Result<Script, ConfigError> {
+        let Some(path) = table.script.as_ref().map(|path| self.directory().join(path)) else {
+            return Ok(Script::default());
+        };
+        let unreadable = |error| {
+            self.source.error(
+                &["models", name, "script"],
+                format!("cannot read {}: {error}", path.display()),
+            )
+        };
+        Source::read(&path).map_err(unreadable)?.parse()
+    }
+
+    /// The files of scripted models.
+    pub(crate) fn scripts(&self) -> impl Iterator<Item = PathBuf> {
+        self.file
+            .models
+            .values()
+            .filter_map(|table| Some(self.directory().join(table.script.as_ref()?)))
+    }
+
+    /// The value of a variable that the file names at `keys`.
+    pub(crate) fn secret(&self, keys: &[&str], variable: &str) -> Result<String, ConfigError> {
+        let is_name = variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if !is_name {
+            // Without the line, which probably holds the key itself.
+            let fault = format!("`{}` takes the name of a variable, not its value", keys.join("."));
+            return Err(self.source.error(&[], fault));
+        }
+        let value = std::env::var(variable)
+            .map(|value| value.trim().to_owned())
+            .ok()
+            .filter(|value| !value.is_empty());
+        value.ok_or_else(|| {
+            self.source
+                .error(keys, format!("the variable {variable} is not set; export it with the key"))
+        })
+    }
+}

@@ -1,0 +1,48 @@
+//! Names in the file that must resolve within it.
+
+use super::{Config, ConfigError};
+use crate::guard::is_label;
+use crate::text::suggest;
+
+impl Config {
+    pub(super) fn validate(&self) -> Result<(), ConfigError> {
+        if let Some(name) = &self.file.default_agent {
+            self.require_agent(&["default_agent"], name)?;
+        }
+        for (name, agent) in &self.file.agents {
+            if let Some(fault) = agent.model.as_ref().and_then(|model| self.unknown_model(model)) {
+                return Err(self.source.error(&["agents", name, "model"], fault));
+            }
+            for (key, other) in agent.other_agents() {
+                self.require_agent(&["agents", name, key, other], other)?;
+            }
+        }
+        for (name, plugin) in &self.file.plugins {
+            for agent in &plugin.allow.agents {
+                self.require_agent(&["plugins", name, "allow", "agents", agent], agent)?;
+            }
+            if let Some(label) = plugin.allow.reveal.iter().find(|label| !is_label(label)) {
+                let fault = "a label is up to 40 of A-Z, 0-9 and _, such as EMAIL";
+                return Err(self.source.error(&["plugins", name, "allow", "reveal", label], fault));
+            }
+        }
+        self.file.models.iter().try_for_each(|(name, model)| model.validate(name, &self.source))
+    }
+
+    fn require_agent(&self, keys: &[&str], name: &str) -> Result<(), ConfigError> {
+        self.unknown_agent(name).map_or(Ok(()), |fault| Err(self.source.error(keys, fault)))
+    }
+
+    /// Why `name` is no agent's, if it is not.
+    pub fn unknown_agent(&self, name: &str) -> Option<String> {
+        let known = self.file.agents.keys().map(String::as_str);
+        (!self.file.agents.contains_key(name))
+            .then(|| format!("there is no agent `{name}`; {}", suggest(name, known)))
+    }
+
+    pub(crate) fn unknown_model(&self, name: &str) -> Option<String> {
+        let known = self.file.models.keys().map(String::as_str);
+        (!self.file.models.contains_key(name))
+            .then(|| format!("there is no [models.{name}]; {}", suggest(name, known)))
+    }
+}

@@ -1,0 +1,85 @@
+//! From a configuration's tables and its loaded plugins to a [`Runner`].
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::plan::Plan;
+use super::plugins::Plugins;
+use crate::agent::BuildError;
+use crate::config::{AgentTable, Config, ConfigError};
+use crate::model::Model;
+use crate::{Agent, Handoff, Runner};
+
+pub fn runner(config: &Config, plan: &Plan, plugins: &Plugins) -> Result<Runner, ConfigError> {
+    let file = &config.file;
+    let mut builder = Runner::builder();
+    let mut models: HashMap<&str, Arc<dyn Model>> = HashMap::new();
+    for (name, table) in file.agents.iter().filter(|(name, _)| plan.agents.contains(name.as_str()))
+    {
+        let model_name = config.model_of(table);
+        let model = models.get(model_name).cloned().map_or_else(|| config.model(model_name), Ok)?;
+        models.insert(model_name, model.clone());
+        builder = builder.agent(agent(name, table, model, plugins)?);
+    }
+    if plan.has_runs {
+        builder = builder.default_agent(file.default_agent.clone());
+        for (stage, guard) in plugins.staged(&[], &file.guardrails)? {
+            builder = builder.guardrail(stage, guard);
+        }
+    } else {
+        builder = builder.partial();
+    }
+    for (name, table) in file.tools.iter().filter(|_| plan.has_runs || !plan.agents.is_empty()) {
+        for (stage, guard) in plugins.staged(&["tools", name], &table.guardrails)? {
+            builder = builder.tool_guardrail(name, stage, guard);
+        }
+    }
+    builder.build().map_err(|error| {
+        let keys: &[&str] = match &error {
+            BuildError::RepeatedTool { agent, .. } => &["agents", agent, "tools"],
+            BuildError::UnknownToolChoice { agent, .. } => &["agents", agent, "tool_choice"],
+            BuildError::UnknownTool { name, .. } => &["tools", name],
+            BuildError::RepeatedAgent(_) | BuildError::UnknownAgent { .. } => &["agents"],
+        };
+        config.source.error(keys, &error)
+    })
+}
+
+fn agent(
+    name: &str,
+    table: &AgentTable,
+    model: Arc<dyn Model>,
+    plugins: &Plugins,
+) -> Result<Agent, ConfigError> {
+    let mut agent = Agent::new(name, model)
+        .description(&table.description)
+        .settings(table.settings())
+        .max_turns(table.max_turns.map(u32::from))
+        .output_schema(table.output_schema.clone())
+        .recheck_on_handoff(table.recheck_on_handoff);
+    agent = table.instructions.clone().into_iter().fold(agent, Agent::instructions_template);
+    agent = table
+        .examples
+        .iter()
+        .fold(agent, |agent, example| agent.example(&example.user, &example.assistant));
+    agent = table.agent_tools.iter().fold(agent, Agent::agent_tool);
+    for entry in table.handoffs.iter().map(|entry| entry.0.clone()) {
+        let handoff =
+            Handoff::to(entry.agent).description(entry.description).parameters(entry.parameters);
+        agent = agent.handoff(handoff.drop_tool_traffic(entry.input_filter.is_some()));
+    }
+    for entry in &table.tools {
+        agent = plugins
+            .tools(&["agents", name, "tools", entry], entry)?
+            .into_iter()
+            .fold(agent, Agent::tool);
+    }
+    for entry in &table.hooks {
+        agent = plugins
+            .hooks(&["agents", name, "hooks", entry], entry)?
+            .into_iter()
+            .fold(agent, Agent::hooks);
+    }
+    let guards = plugins.staged(&["agents", name], &table.guardrails)?;
+    Ok(guards.into_iter().fold(agent, |agent, (stage, guard)| agent.guardrail(stage, guard)))
+}

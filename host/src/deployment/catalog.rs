@@ -1,0 +1,150 @@
+//! What a plugin's name stands for: a table, a file in a plugin directory, or a bundled plugin.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::PathBuf;
+
+use wildmatch::WildMatch;
+
+use super::bundled;
+use crate::config::{Config, ConfigError};
+use crate::sandbox::MAX_COMPONENT_BYTES;
+use crate::text::suggest;
+
+const BUILTIN: &str = "builtin:";
+
+/// Where a component's bytes are.
+#[derive(Clone)]
+pub enum Location {
+    File(PathBuf),
+    Bundled(Cow<'static, [u8]>),
+}
+
+impl Location {
+    /// Reads it once, so that what is hashed is what is compiled.
+    pub fn read(&self) -> io::Result<Cow<'static, [u8]>> {
+        match self {
+            Self::Bundled(wasm) => Ok(wasm.clone()),
+            Self::File(path) => {
+                let mut wasm = Vec::new();
+                File::open(path)?.take(MAX_COMPONENT_BYTES + 1).read_to_end(&mut wasm)?;
+                Ok(wasm.into())
+            }
+        }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path) => path.display().fmt(f),
+            Self::Bundled(_) => f.write_str("bundled"),
+        }
+    }
+}
+
+pub struct Catalog<'a> {
+    pub config: &'a Config,
+    pub directories: Vec<PathBuf>,
+    /// What the directories hold now. The first directory with a name has it.
+    files: BTreeMap<String, PathBuf>,
+}
+
+impl<'a> Catalog<'a> {
+    pub fn scan(config: &'a Config) -> Result<Self, ConfigError> {
+        let named = config.file.plugin_dirs.clone();
+        let mut catalog = Self { config, directories: Vec::new(), files: BTreeMap::new() };
+        for name in named.clone().unwrap_or_else(|| vec!["plugins".into()]) {
+            let directory = config.directory().join(&name);
+            match fs::read_dir(&directory).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
+                Ok(entries) => entries.iter().for_each(|entry| catalog.add(entry.path())),
+                Err(error) if named.is_none() && error.kind() == io::ErrorKind::NotFound => {}
+                Err(error) => {
+                    let fault = format!(
+                        "cannot read the plugin directory {}: {error}",
+                        directory.display()
+                    );
+                    return Err(config
+                        .source
+                        .error(&["plugin_dirs", &name.to_string_lossy()], fault));
+                }
+            }
+            catalog.directories.push(directory);
+        }
+        for name in config.file.plugins.keys() {
+            catalog
+                .locate(name)
+                .map_err(|fault| config.source.error(&["plugins", name, "source"], fault))?;
+        }
+        Ok(catalog)
+    }
+
+    fn add(&mut self, path: PathBuf) {
+        let name = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".wasm"));
+        // Editors and archivers leave hidden twins, such as `._pii.wasm`.
+        if let Some(name) = name.filter(|name| !name.starts_with('.')) {
+            self.files.entry(name.into()).or_insert_with(|| path.clone());
+        }
+    }
+
+    /// The names that an entry of a list stands for: itself, or the files that its glob matches.
+    pub fn expand(&self, entry: &str) -> Result<Vec<String>, String> {
+        if !entry.contains(['*', '?']) {
+            return self.locate(entry).map(|_| vec![entry.into()]);
+        }
+        let glob = WildMatch::new(entry);
+        let names = Vec::from_iter(self.files.keys().filter(|name| glob.matches(name)).cloned());
+        if names.is_empty() {
+            return Err(format!("no file in {} matches `{entry}.wasm`", self.searched()));
+        }
+        Ok(names)
+    }
+
+    /// An entry of `tools` as a plugin's entry and, after a dot, one tool's name.
+    pub fn split_tool<'e>(&self, entry: &'e str) -> (&'e str, Option<&'e str>) {
+        match entry.split_once('.') {
+            Some((plugin, tool)) if self.expand(entry).is_err() => (plugin, Some(tool)),
+            _ => (entry, None),
+        }
+    }
+
+    pub fn locate(&self, name: &str) -> Result<Location, String> {
+        let tables = &self.config.file.plugins;
+        let source = tables.get(name).and_then(|table| table.source.as_deref());
+        if let Some(path) = source.filter(|source| source.ends_with(".wasm")) {
+            return Ok(Location::File(self.config.directory().join(path)));
+        }
+        let wanted = source.unwrap_or(name);
+        let in_directory = self.files.get(wanted).cloned().map(Location::File);
+        let built_in = || {
+            Some(Location::Bundled(
+                bundled::plugin(wanted.strip_prefix(BUILTIN).unwrap_or(wanted))?.wasm,
+            ))
+        };
+        in_directory.or_else(built_in).ok_or_else(|| {
+            let others = tables.keys().filter(|other| source.is_none() && *other != name);
+            let known = others.chain(self.files.keys()).map(String::as_str).chain(bundled::names().map(|name| -> &str { name }));
+            let advice = suggest(wanted, known);
+            format!("there is no plugin `{wanted}`: no {wanted}.wasm in {}, and none is bundled; {advice}", self.searched())
+        })
+    }
+
+    /// Every file that a plugin could be loaded from.
+    pub fn plugin_files(&self) -> impl Iterator<Item = PathBuf> {
+        let named = self.config.file.plugins.keys().filter_map(|name| match self.locate(name) {
+            Ok(Location::File(path)) => Some(path),
+            _ => None,
+        });
+        named.chain(self.files.values().cloned())
+    }
+
+    fn searched(&self) -> String {
+        let names = Vec::from_iter(
+            self.directories.iter().map(|directory| directory.display().to_string()),
+        );
+        if names.is_empty() { "any directory".into() } else { names.join(" or ") }
+    }
+}

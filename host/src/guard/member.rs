@@ -1,0 +1,233 @@
+//! One guard's part in one check: calling it, and applying the operator's policy to its verdict.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use anyhow::ensure;
+use serde_json::Value;
+
+use super::vault::is_label;
+use super::{
+    Action, Check, Decision, Enforcement, Finding, Guard, OnError, Report, Stage, Stop, Subject,
+    Verdict,
+};
+use crate::Call;
+use crate::trace::{self, Span, SpanData};
+
+/// A streamed answer takes several calls of a guard, which add up to one report and one span.
+pub struct Member {
+    pub guard: Guard,
+    /// How much of its group's text it has judged for good.
+    pub settled: usize,
+    /// It failed on a part of the stream and may be passed over, so it is only asked once more.
+    pub awaits_whole: bool,
+    found: Vec<Finding>,
+    labels: BTreeSet<String>,
+    info: Option<Value>,
+    span: Option<Span>,
+}
+
+impl Member {
+    pub fn new(guard: Guard) -> Self {
+        let (found, labels) = Default::default();
+        Self { guard, settled: 0, awaits_whole: false, found, labels, info: None, span: None }
+    }
+
+    /// The findings to redact since this was last called, as places in the group's text.
+    pub fn take_findings(&mut self) -> Vec<Finding> {
+        std::mem::take(&mut self.found)
+    }
+
+    /// Judges `subject`, which is the group's text from `self.settled` on.
+    pub async fn judge(
+        &mut self,
+        check: &Check,
+        subject: Subject,
+        call: &Call,
+        is_redactable: &(dyn Fn(&Range<usize>) -> bool + Sync),
+    ) -> Result<(), Stop> {
+        let span = self.span.get_or_insert_with(|| start_span(&self.guard, check.stage));
+        let answer =
+            span.gated_scope(&check.gate, self.guard.guardrail.check(&subject, call)).await;
+        let verdict = match answer.and_then(|verdict| validated(verdict, &subject)) {
+            Ok(verdict) => verdict,
+            Err(error) => return self.fail(check, &subject, format!("{error:#}")),
+        };
+
+        let start = self.settled;
+        self.settled += verdict.settled;
+        self.info = verdict.info.or(self.info.take());
+        let mut action = verdict.action;
+        if let Action::Redact(findings) = &mut action {
+            for finding in findings {
+                if !self.guard.is_monitor() {
+                    trace::forget_value(&subject.text[finding.range.clone()]);
+                }
+                if !self.labels.contains(&finding.label) {
+                    self.labels.insert(finding.label.clone());
+                }
+                finding.range = finding.range.start + start..finding.range.end + start;
+            }
+        }
+
+        let (decision, message) = self.decide(action, check, is_redactable);
+        if decision.blocks() {
+            return Err(Stop::Blocked(Box::new(self.report(check, &subject, decision, message))));
+        }
+        if !subject.partial {
+            let redacted_earlier = decision == Decision::Allow && !self.labels.is_empty();
+            self.report(
+                check,
+                &subject,
+                if redacted_earlier { Decision::Redact } else { decision },
+                None,
+            );
+        }
+        Ok(())
+    }
+
+    fn decide(
+        &mut self,
+        action: Action,
+        check: &Check,
+        is_redactable: &dyn Fn(&Range<usize>) -> bool,
+    ) -> (Decision, Option<String>) {
+        let trip = |why: &str| (Decision::Tripwire, Some(why.into()));
+        match (self.guard.action, action) {
+            (_, Action::Allow) => (Decision::Allow, None),
+            (Some(Enforcement::Monitor), _) => (Decision::Monitor, None),
+            (Some(Enforcement::Tripwire), _) | (None, Action::Tripwire) => {
+                (Decision::Tripwire, None)
+            }
+            (None | Some(Enforcement::Reject), Action::Reject(message)) => {
+                (Decision::Reject, Some(message))
+            }
+            (Some(Enforcement::Reject), _) => (Decision::Reject, Some(self.rejection(check.stage))),
+            // Changed arguments would do what nobody asked for.
+            (None, Action::Redact(_)) if check.stage == Stage::ToolInput => {
+                (Decision::Reject, Some(self.rejection(check.stage)))
+            }
+            (_, Action::Redact(_)) if check.racing => trip("the model already had the text"),
+            (_, Action::Redact(findings)) if !findings.is_empty() => {
+                if !findings.iter().all(|finding| is_redactable(&finding.range)) {
+                    return trip("a JSON key or number cannot be redacted");
+                }
+                self.found.extend(findings);
+                (Decision::Redact, None)
+            }
+            _ => trip("its verdict names nothing to redact"),
+        }
+    }
+
+    fn rejection(&self, stage: Stage) -> String {
+        let subject = match stage {
+            Stage::Input => "message",
+            Stage::Output => "answer",
+            Stage::ToolInput => "call",
+            Stage::ToolOutput => "result",
+        };
+        let rejected =
+            format!("This {subject} was rejected by the guardrail `{}`", self.guard.name);
+        match Vec::from_iter(self.labels.iter().map(String::as_str)).join(", ") {
+            labels if labels.is_empty() => format!("{rejected}."),
+            labels => format!("{rejected}, which found {labels}."),
+        }
+    }
+
+    fn fail(&mut self, check: &Check, subject: &Subject, cause: String) -> Result<(), Stop> {
+        let tolerated = self.guard.is_monitor() || self.guard.on_error == OnError::Allow;
+        if tolerated && subject.partial {
+            self.awaits_whole = true;
+            return Ok(());
+        }
+        let report = self.report(check, subject, Decision::Failed, Some(cause));
+        if !tolerated {
+            return Err(Stop::Failed(Box::new(report)));
+        }
+        tracing::warn!("{report}");
+        trace::forget_text();
+        Ok(())
+    }
+
+    fn report(
+        &mut self,
+        check: &Check,
+        subject: &Subject,
+        action: Decision,
+        message: Option<String>,
+    ) -> Report {
+        let report = Report {
+            guardrail: self.guard.name.to_string(),
+            stage: check.stage,
+            action,
+            info: self.info.take(),
+            agent: check.call.agent().into(),
+            tool: check.tool.clone(),
+            labels: std::mem::take(&mut self.labels).into_iter().collect(),
+            message,
+        };
+        if let Some(span) = self.span.take() {
+            end_span(span, &report, subject);
+        }
+        check.ledger.record(report.clone());
+        report
+    }
+}
+
+/// Checks a verdict against its subject, and keeps only what is settled.
+fn validated(mut verdict: Verdict, subject: &Subject) -> anyhow::Result<Verdict> {
+    let text = &*subject.text;
+    if !subject.partial {
+        verdict.settled = text.len();
+    }
+    ensure!(text.is_char_boundary(verdict.settled), "`settled` is not a place in the text");
+    if let Action::Redact(findings) = &mut verdict.action
+        && !findings.is_empty()
+    {
+        for Finding { range, label } in findings.iter() {
+            let is_piece = text.get(range.clone()).is_some_and(|piece| !piece.is_empty());
+            ensure!(is_piece, "a finding is not a piece of the text");
+            ensure!(is_label(label), "a finding's label is not up to 40 of A-Z, 0-9 and _");
+        }
+        findings.sort_by_key(|finding| finding.range.start);
+        for finding in findings.iter().rev() {
+            if finding.range.end > verdict.settled {
+                verdict.settled = verdict.settled.min(finding.range.start);
+            }
+        }
+        findings.retain(|finding| finding.range.end <= verdict.settled);
+        if findings.is_empty() {
+            verdict.action = Action::Allow;
+        }
+    }
+    Ok(verdict)
+}
+
+fn start_span(guard: &Guard, stage: Stage) -> Span {
+    Span::start(SpanData::Guardrail {
+        name: guard.name.to_string(),
+        stage: stage.as_str().into(),
+        // What stands if the span is dropped before a verdict.
+        verdict: "cancelled".into(),
+        triggered: false,
+        labels: Vec::new(),
+        digest: guard.guardrail.digest().map(Into::into),
+    })
+}
+
+fn end_span(mut span: Span, report: &Report, subject: &Subject) {
+    span.update(|data| {
+        if let SpanData::Guardrail { verdict, triggered, labels, .. } = data {
+            *verdict = report.action.as_str().into();
+            *triggered = report.action.blocks();
+            labels.clone_from(&report.labels);
+        }
+    });
+    if let Some(info) = &report.info {
+        // Another guardrail may yet block the subject, so no verdict's `info` may quote it.
+        span.record_text("info", || trace::unquoted(info.clone(), &subject.text));
+    }
+    if let (Decision::Failed, Some(cause)) = (report.action, &report.message) {
+        span.fail(cause);
+    }
+}

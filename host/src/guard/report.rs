@@ -1,0 +1,110 @@
+//! What came of a check.
+
+use std::fmt;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{MAX_SUBJECT_BYTES, Stage};
+
+/// What the host did about a guardrail's verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    /// The subject went on.
+    Allow,
+    /// The subject went on without the findings.
+    Redact,
+    /// A message took the subject's place.
+    Reject,
+    /// The run was stopped.
+    Tripwire,
+    /// The guardrail objected, but is only monitored.
+    Monitor,
+    /// The guardrail gave no verdict.
+    Failed,
+}
+
+impl Decision {
+    /// The decision's name in results and traces.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Allow => "allow",
+            Self::Redact => "redact",
+            Self::Reject => "reject",
+            Self::Tripwire => "tripwire",
+            Self::Monitor => "monitor",
+            Self::Failed => "failed",
+        }
+    }
+
+    /// Whether the subject did not go on.
+    pub fn blocks(self) -> bool {
+        matches!(self, Self::Reject | Self::Tripwire)
+    }
+}
+
+/// One guardrail's result for one subject.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Report {
+    /// The guardrail's name.
+    pub guardrail: String,
+    /// Where it ran.
+    pub stage: Stage,
+    /// What the host did.
+    pub action: Decision,
+    /// What the guardrail added to its verdict.
+    pub info: Option<Value>,
+    /// The agent that was running.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub agent: String,
+    /// The tool's name, at the two tool stages.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
+    /// The labels of the findings, each once.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<String>,
+    /// A rejection's message, why a redaction blocked instead, or the cause of a failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verb = match self.action {
+            Decision::Allow => "allowed",
+            Decision::Redact => "redacted",
+            Decision::Reject => "rejected",
+            Decision::Tripwire => "blocked",
+            Decision::Monitor => "flagged",
+            Decision::Failed => "failed to check",
+        };
+        write!(f, "the guardrail `{}` {verb} ", self.guardrail)?;
+        match (self.stage, &self.tool) {
+            (Stage::ToolInput, Some(tool)) => write!(f, "a call of `{tool}`")?,
+            (Stage::ToolOutput, Some(tool)) => write!(f, "a result of `{tool}`")?,
+            (stage, _) => write!(f, "the {}", stage.as_str().replace('_', " "))?,
+        }
+        if !self.labels.is_empty() {
+            write!(f, " ({})", self.labels.join(", "))?;
+        }
+        match &self.message {
+            Some(cause) if self.action != Decision::Reject => write!(f, ": {cause}"),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Why a subject did not pass.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Stop {
+    /// A guardrail rejected it or tripped.
+    #[error("{0}")]
+    Blocked(Box<Report>),
+    /// A guardrail gave no verdict.
+    #[error("{0}")]
+    Failed(Box<Report>),
+    /// It is more than a check may read.
+    #[error("the {0} is over the limit of {limit} MiB for one check", limit = MAX_SUBJECT_BYTES >> 20)]
+    TooLarge(Stage),
+}

@@ -1,0 +1,108 @@
+//! Requests in OpenAI's Chat Completions form.
+
+use serde_json::{Map, Value, json};
+
+use super::chat_reply::ChatDecoder;
+use super::http::{Decoder, Dialect, Endpoint, Form};
+use super::strict::strict;
+use super::{Request, ToolChoice, asking_for};
+use crate::tool::Definition;
+use crate::{Message, Role, Schema};
+
+pub struct Chat;
+
+impl Dialect for Chat {
+    fn name(&self) -> &'static str {
+        "openai-chat"
+    }
+
+    fn home(&self) -> (&'static str, &'static str) {
+        ("https://api.openai.com/v1", "OPENAI_API_KEY")
+    }
+
+    fn path(&self) -> &'static str {
+        "/chat/completions"
+    }
+
+    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
+        Vec::from_iter(key.map(|key| ("authorization", format!("Bearer {key}"))))
+    }
+
+    fn body(&self, request: &Request, endpoint: &Endpoint, form: Form) -> Map<String, Value> {
+        let instructions = match request.output_schema {
+            Some(schema) if form.schema_in_words => asking_for(schema, request.instructions),
+            _ => request.instructions.into(),
+        };
+        let system = (!instructions.is_empty()).then(|| Message::new(Role::System, instructions));
+        let messages = system.iter().chain(request.messages.iter().copied()).map(message);
+        let settings = request.settings;
+        let has_tools = !request.tools.is_empty();
+
+        let fields = [
+            ("model", Some(endpoint.name.as_str().into())),
+            ("messages", Some(messages.collect())),
+            ("tools", has_tools.then(|| request.tools.iter().map(tool).collect())),
+            ("tool_choice", settings.tool_choice.as_ref().filter(|_| has_tools).map(tool_choice)),
+            ("response_format", request.output_schema.map(|schema| response_format(schema, form))),
+            ("temperature", settings.temperature.map(Value::from)),
+            ("top_p", settings.top_p.map(Value::from)),
+            (max_tokens_field(endpoint), settings.max_tokens.map(|cap| cap.get().into())),
+            ("stream", form.stream.then_some(true.into())),
+            ("stream_options", form.stream.then(|| json!({ "include_usage": true }))),
+        ];
+        fields.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect()
+    }
+
+    fn decoder(&self) -> Box<dyn Decoder> {
+        Box::new(ChatDecoder::default())
+    }
+}
+
+fn message(message: &Message) -> Value {
+    let mut wire = json!(message);
+    for (index, call) in message.tool_calls.iter().enumerate() {
+        for (name, value) in &call.reasoning {
+            wire["tool_calls"][index][name] = value.clone();
+        }
+    }
+    for (name, value) in &message.reasoning {
+        wire[name] = value.clone();
+    }
+    wire
+}
+
+fn tool(Definition { name, description, parameters }: &Definition) -> Value {
+    let function =
+        json!({ "name": name, "description": description, "parameters": parameters.document() });
+    json!({ "type": "function", "function": function })
+}
+
+fn tool_choice(choice: &ToolChoice) -> Value {
+    match choice {
+        ToolChoice::Auto => "auto".into(),
+        ToolChoice::None => "none".into(),
+        ToolChoice::Required => "required".into(),
+        ToolChoice::Tool(name) => json!({ "type": "function", "function": { "name": name } }),
+    }
+}
+
+fn response_format(schema: &Schema, form: Form) -> Value {
+    if form.schema_in_words {
+        return json!({ "type": "json_object" });
+    }
+    let strict = strict(schema.document());
+    let document = strict.as_ref().unwrap_or(schema.document());
+    let format = json!({ "name": "output", "schema": document, "strict": strict.is_some() });
+    json!({ "type": "json_schema", "json_schema": format })
+}
+
+/// OpenAI's reasoning models refuse the older name, and most other servers know no other.
+fn max_tokens_field(endpoint: &Endpoint) -> &str {
+    let on_azure =
+        endpoint.base_url.host_str().is_some_and(|host| host.ends_with(".openai.azure.com"));
+    match &endpoint.max_tokens_field {
+        Some(field) => field,
+        None if on_azure || endpoint.implied_key_variable().is_some() => "max_completion_tokens",
+        None => "max_tokens",
+    }
+}

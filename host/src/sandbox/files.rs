@@ -1,0 +1,199 @@
+//! Counts what a plugin writes to its directories, which WASI alone does not bound.
+//!
+//! Each function here replaces wasmtime's of the same name, charges the call, and then calls it.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use wasmtime::component::{ComponentNamedList, Lift, Linker, LinkerInstance, Lower, Resource};
+use wasmtime::{Result, StoreContextMut};
+use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemView};
+use wasmtime_wasi::p2::bindings::filesystem::preopens;
+use wasmtime_wasi::p2::bindings::filesystem::types::{
+    DescriptorFlags, ErrorCode, HostDescriptor, OpenFlags, PathFlags,
+};
+use wasmtime_wasi::p2::{
+    DynOutputStream, FsResult, OutputStream, Pollable, StreamError, StreamResult,
+};
+
+use super::state::{Account, State};
+use super::{Denial, Failure};
+
+/// The version that wasmtime-wasi defines. Under another, these would stand beside its functions
+/// and not replace them.
+const WASI_VERSION: &str = "0.2.12";
+/// What a new file, directory or link takes on common file systems.
+const ENTRY_BYTES: u64 = 4096;
+
+type Fd = Resource<Descriptor>;
+
+pub fn meter_writes(linker: &mut Linker<State>) -> Result<()> {
+    linker.allow_shadowing(true);
+    let mut preopens = linker.instance(&format!("wasi:filesystem/preopens@{WASI_VERSION}"))?;
+    preopens.func_wrap("get-directories", |mut store: StoreContextMut<State>, ()| {
+        let state = store.data_mut();
+        state.missed_files = state.grants().directories.is_empty();
+        Ok((preopens::Host::get_directories(&mut state.filesystem())?,))
+    })?;
+
+    let types = &mut linker.instance(&format!("wasi:filesystem/types@{WASI_VERSION}"))?;
+    replace(
+        types,
+        "write",
+        |(_, bytes, _): &(Fd, Vec<u8>, u64)| bytes.len() as u64,
+        |state, (fd, bytes, offset)| {
+            Box::pin(async move { state.filesystem().write(fd, bytes, offset).await })
+        },
+    )?;
+    replace(
+        types,
+        "set-size",
+        |(_, size)| *size,
+        |state, (fd, size): (Fd, u64)| {
+            Box::pin(async move { state.filesystem().set_size(fd, size).await })
+        },
+    )?;
+    replace(
+        types,
+        "create-directory-at",
+        |_| ENTRY_BYTES,
+        |state, (fd, path): (Fd, String)| {
+            Box::pin(async move { state.filesystem().create_directory_at(fd, path).await })
+        },
+    )?;
+    replace(
+        types,
+        "link-at",
+        |_| ENTRY_BYTES,
+        |state, (fd, flags, path, to, name): (Fd, PathFlags, String, Fd, String)| {
+            Box::pin(async move { state.filesystem().link_at(fd, flags, path, to, name).await })
+        },
+    )?;
+    replace(
+        types,
+        "write-via-stream",
+        |_| 0,
+        |state, (fd, offset): (Fd, u64)| {
+            let stream = state.filesystem().write_via_stream(fd, offset);
+            Box::pin(async move { metered(state, stream?) })
+        },
+    )?;
+    replace(
+        types,
+        "append-via-stream",
+        |_| 0,
+        |state, (fd,): (Fd,)| {
+            let stream = state.filesystem().append_via_stream(fd);
+            Box::pin(async move { metered(state, stream?) })
+        },
+    )?;
+    // The guest could not follow a link out of its directory, but the host's other programs would.
+    replace(
+        types,
+        "symlink-at",
+        |_| 0,
+        |_, _: (Fd, String, String)| {
+            Box::pin(async { FsResult::<()>::Err(ErrorCode::NotPermitted.into()) })
+        },
+    )?;
+    replace(
+        types,
+        "open-at",
+        |(_, _, _, how, _)| if how.contains(OpenFlags::CREATE) { ENTRY_BYTES } else { 0 },
+        open_at,
+    )
+}
+
+fn open_at(
+    state: &mut State,
+    (fd, follow, path, how, access): (Fd, PathFlags, String, OpenFlags, DescriptorFlags),
+) -> BoxFuture<'_, FsResult<Fd>> {
+    Box::pin(async move {
+        let opened = state.filesystem().open_at(fd, follow, path, how, access).await;
+        let is_refused = opened
+            .as_ref()
+            .is_err_and(|error| error.downcast_ref() == Some(&ErrorCode::NotPermitted));
+        if is_refused && access.contains(DescriptorFlags::WRITE) {
+            for directory in
+                state.grants().directories.iter().filter(|directory| !directory.writable)
+            {
+                state.account.deny(Denial::of("allow.write", &directory.named));
+            }
+        }
+        opened
+    })
+}
+
+fn replace<P, R>(
+    types: &mut LinkerInstance<State>,
+    method: &str,
+    cost: fn(&P) -> u64,
+    run: for<'a> fn(&'a mut State, P) -> BoxFuture<'a, FsResult<R>>,
+) -> Result<()>
+where
+    P: ComponentNamedList + Lift + Send + 'static,
+    R: Send + 'static,
+    (Result<R, ErrorCode>,): ComponentNamedList + Lower,
+{
+    types.func_wrap_async(
+        &format!("[method]descriptor.{method}"),
+        move |mut store, parameters: P| {
+            Box::new(async move {
+                charge(&store.data().account, cost(&parameters))?;
+                Ok((match run(store.data_mut(), parameters).await {
+                    Ok(value) => Ok(value),
+                    Err(error) => Err(error.downcast()?),
+                },))
+            })
+        },
+    )
+}
+
+fn charge(account: &Account, bytes: u64) -> Result<(), Failure> {
+    let limit = account.terms.limits.disk;
+    account.charge(&account.disk, bytes, limit, Failure::Disk(limit))
+}
+
+fn metered(
+    state: &mut State,
+    stream: Resource<DynOutputStream>,
+) -> FsResult<Resource<DynOutputStream>> {
+    let file = state.table.delete(stream)?;
+    let stream: DynOutputStream = Box::new(Metered { file, account: state.account.clone() });
+    Ok(state.table.push(stream)?)
+}
+
+struct Metered {
+    file: DynOutputStream,
+    account: Arc<Account>,
+}
+
+#[async_trait]
+impl OutputStream for Metered {
+    fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
+        charge(&self.account, bytes.len() as u64)
+            .map_err(|failure| StreamError::Trap(failure.into()))?;
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> StreamResult<()> {
+        self.file.flush()
+    }
+
+    fn check_write(&mut self) -> StreamResult<usize> {
+        self.file.check_write()
+    }
+
+    async fn cancel(&mut self) {
+        self.file.cancel().await;
+    }
+}
+
+#[async_trait]
+impl Pollable for Metered {
+    async fn ready(&mut self) {
+        self.file.ready().await;
+    }
+}

@@ -1,0 +1,170 @@
+//! A plugin's HTTP requests: admitted by its grants, counted, and sent by the host.
+
+use std::error::Error as _;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::StreamExt;
+use http::header::{CONTENT_LENGTH, HOST};
+use http_body::Frame;
+use http_body_util::{BodyExt, StreamBody};
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use tokio::sync::OnceCell;
+use url::Url;
+use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
+
+use super::address::is_public;
+use super::grants::{Reach, Refusal};
+use super::state::Account;
+use super::{Denial, Failure};
+use crate::net;
+
+/// Connections that wait for a plugin's next call each hold a descriptor.
+const IDLE_CONNECTIONS_PER_HOST: usize = 16;
+const IDLE_TIME: Duration = Duration::from_secs(30);
+
+/// One plugin's connections. Those to a named host are kept apart from a wildcard's, so that a
+/// wildcard cannot reuse one to a private address.
+#[derive(Default)]
+pub struct Clients {
+    named: OnceCell<reqwest::Client>,
+    public: OnceCell<reqwest::Client>,
+}
+
+impl Clients {
+    async fn get(&self, reach: Reach) -> reqwest::Result<&reqwest::Client> {
+        // A proxy would resolve names itself, out of the filter's sight.
+        let builder = || {
+            net::client()
+                .no_proxy()
+                .pool_max_idle_per_host(IDLE_CONNECTIONS_PER_HOST)
+                .pool_idle_timeout(IDLE_TIME)
+        };
+        match reach {
+            Reach::Named => self.named.get_or_try_init(async || builder().build()).await,
+            Reach::Public => {
+                self.public
+                    .get_or_try_init(async || builder().dns_resolver(PublicOnly).build())
+                    .await
+            }
+        }
+    }
+}
+
+/// Resolves a name once and keeps its public addresses, which are then the ones connected to.
+struct PublicOnly;
+
+#[derive(Debug, thiserror::Error)]
+#[error("the name has no public address")]
+struct NotPublic;
+
+impl Resolve for PublicOnly {
+    fn resolve(&self, name: Name) -> Resolving {
+        Box::pin(async move {
+            let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
+            let public: Vec<SocketAddr> = found.filter(|address| is_public(address.ip())).collect();
+            if public.is_empty() {
+                Err(NotPublic.into())
+            } else {
+                Ok(Box::new(public.into_iter()) as Addrs)
+            }
+        })
+    }
+}
+
+pub struct Gateway(pub Arc<Account>);
+
+type Pending<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
+
+impl WasiHttpHooks for Gateway {
+    /// The guest's own timeouts are not kept: the call's deadline bounds every request.
+    fn send_request(
+        &mut self,
+        request: http::Request<WasiBody>,
+        _: Option<RequestOptions>,
+        _: Pending<()>,
+    ) -> Pending<(http::Response<WasiBody>, Pending<()>)> {
+        // Judged at once, so that it is on record even if the guest never waits for the answer.
+        let admitted = admit(&self.0, &request);
+        let account = self.0.clone();
+        Box::new(async move {
+            let (url, reach) = admitted?;
+            let response = send(account, url, reach, request).await?;
+            Ok((response, Box::new(async { Ok(()) }) as Pending<()>))
+        })
+    }
+}
+
+fn admit(account: &Account, request: &http::Request<WasiBody>) -> Result<(Url, Reach), Error> {
+    let limit = account.terms.limits.http_requests;
+    let counted =
+        account.charge(&account.http_requests, 1, limit.into(), Failure::HttpRequests(limit));
+    counted.map_err(|_| Error::ConnectionLimitReached)?;
+    // The policy judges the very URL that is then sent, so no two parsers can disagree.
+    let url = Url::parse(&request.uri().to_string()).map_err(|_| Error::HttpRequestUriInvalid)?;
+    match account.terms.grants.admit(request.method(), &url) {
+        Ok(reach) => Ok((url, reach)),
+        Err(refusal) => {
+            if let Refusal::Denied(denial) = refusal {
+                account.deny(denial);
+            }
+            Err(Error::HttpRequestDenied)
+        }
+    }
+}
+
+async fn send(
+    account: Arc<Account>,
+    url: Url,
+    reach: Reach,
+    request: http::Request<WasiBody>,
+) -> Result<http::Response<WasiBody>, Error> {
+    let (mut head, mut body) = request.into_parts();
+    let mut outgoing = Vec::new();
+    while let Some(frame) = body.frame().await {
+        if let Ok(bytes) = frame?.into_data() {
+            outgoing.extend_from_slice(&counted(&account, bytes)?);
+        }
+    }
+    head.headers.remove(HOST);
+    head.headers.remove(CONTENT_LENGTH);
+    head.headers.extend(account.terms.grants.credentials_for(&url));
+
+    let client =
+        account.terms.clients.get(reach).await.map_err(|error| failed(&account, &url, &error))?;
+    let sending =
+        client.request(head.method, url.clone()).headers(head.headers).body(outgoing).send();
+    let mut answer = sending.await.map_err(|error| failed(&account, &url, &error))?;
+    if answer.status().as_u16() >= 400 {
+        account.note_setback(format!("a server answered {}", answer.status()));
+    }
+
+    let (status, headers) = (answer.status(), std::mem::take(answer.headers_mut()));
+    let frames = answer.bytes_stream().map(move |bytes| {
+        counted(&account, bytes.map_err(|_| Error::HttpResponseIncomplete)?).map(Frame::data)
+    });
+    let mut response = http::Response::new(StreamBody::new(frames).boxed_unsync());
+    (*response.status_mut(), *response.headers_mut()) = (status, headers);
+    Ok(response)
+}
+
+fn counted(account: &Account, bytes: Bytes) -> Result<Bytes, Error> {
+    let limit = account.terms.limits.http_bytes;
+    let charged =
+        account.charge(&account.http_bytes, bytes.len() as u64, limit, Failure::HttpBytes(limit));
+    charged.map(|()| bytes).map_err(|_| Error::HttpResponseBodySize(Some(limit)))
+}
+
+fn failed(account: &Account, url: &Url, error: &reqwest::Error) -> Error {
+    if std::iter::successors(error.source(), |&cause| cause.source())
+        .any(|cause| cause.is::<NotPublic>())
+    {
+        account.deny(Denial::http(url));
+        return Error::DestinationIpProhibited;
+    }
+    // The cause can name the host, which the plugin chose, so only the plugin is told it.
+    account.note_setback("a server could not be reached".into());
+    Error::InternalError(Some(net::root_cause(error)))
+}

@@ -1,0 +1,167 @@
+//! One call in one fresh instance: its slot, its deadline, and what became of it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use wasmtime::component::{Instance, InstancePre};
+use wasmtime::{Store, UpdateDeadline};
+
+use super::bindings::setup;
+use super::engine::Runtime;
+use super::limits::MAX_HANDLES;
+use super::slots::Share;
+use super::state::{Incidents, State, Terms};
+use super::{Denial, Failure};
+use crate::text::printable;
+use crate::trace::{Span, SpanData};
+
+/// What became of one call of a plugin.
+#[derive(Clone, Debug)]
+pub struct CallReport {
+    /// The plugin's name.
+    pub plugin: String,
+    /// What it printed, as far as that is kept.
+    pub printed: String,
+    /// The error that a guardrail or hook returned, or a crash with its backtrace.
+    pub error: Option<String>,
+    /// What it tried without a grant.
+    pub denials: Vec<Denial>,
+    /// How long it took, the wait for a sandbox included.
+    pub elapsed: Duration,
+    /// The most bytes of memory that it had.
+    pub memory: u64,
+}
+
+/// A plugin's place in the runtime.
+pub struct Cell {
+    pub runtime: Arc<Runtime>,
+    pub terms: Arc<Terms>,
+    pub share: Share,
+}
+
+/// Compiled code with its imports linked.
+pub struct Code {
+    pub pre: InstancePre<State>,
+    pub setup: setup::GuestIndices,
+    /// The configuration for `init`, if the code is not a snapshot taken after it.
+    pub init_with: Option<String>,
+}
+
+/// What kind of call is made.
+#[derive(Clone, Copy, Default)]
+pub struct Purpose {
+    pub is_tool: bool,
+    pub depth: usize,
+}
+
+/// What a guest answered, and what the host saw meanwhile.
+pub struct Answer<T> {
+    pub outcome: Result<Result<T, String>, Failure>,
+    pub incidents: Incidents,
+}
+
+impl Cell {
+    /// Runs `body` in a fresh instance of `code`. Its inner error is the guest's own.
+    pub async fn call<T>(
+        &self,
+        code: &Code,
+        purpose: Purpose,
+        body: impl AsyncFnOnce(&mut Store<State>, Instance) -> wasmtime::Result<Result<T, String>>,
+    ) -> Answer<T> {
+        let Terms { grants, limits, .. } = &*self.terms;
+        let (started, timeout) =
+            (Instant::now(), limits.timeout(purpose.is_tool || grants.waits_on_others()));
+        let failed = |failure| Answer { outcome: Err(failure), incidents: Incidents::default() };
+
+        let taking = self.runtime.slots.take(&self.share, grants, purpose.is_tool, purpose.depth);
+        let Ok(_slot) = tokio::time::timeout(timeout, taking).await else {
+            return failed(Failure::Busy(timeout));
+        };
+        let _ticking = self.runtime.clock.keep_ticking();
+        // Declared after the slot, so that the instance is gone before the slot is free.
+        let mut store = match self.store() {
+            Ok(store) => store,
+            Err(failure) => return failed(failure),
+        };
+        let running = async {
+            let instance = code.pre.instantiate_async(&mut store).await?;
+            if let Some(config) = &code.init_with {
+                let setup = code.setup.load(&mut store, &instance)?;
+                setup.call_init(&mut store, config).await?.map_err(|_| Failure::Init)?;
+            }
+            body(&mut store, instance).await
+        };
+        let outcome =
+            tokio::time::timeout(timeout.saturating_sub(started.elapsed()), running).await;
+        self.conclude(
+            store.data(),
+            outcome.unwrap_or_else(|_| Err(Failure::Timeout(timeout).into())),
+            started,
+        )
+    }
+
+    fn store(&self) -> Result<Store<State>, Failure> {
+        let mut store = Store::new(&self.runtime.engine, State::new(self.terms.clone())?);
+        store.limiter(|state| state);
+        store.set_hostcall_fuel(self.terms.limits.reply.try_into().unwrap_or(usize::MAX));
+        store.set_max_component_handles(MAX_HANDLES);
+        // A busy guest yields to other tasks, and so to its own timeout.
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_callback(|_| {
+            Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
+        });
+        Ok(store)
+    }
+
+    fn conclude<T>(
+        &self,
+        state: &State,
+        outcome: wasmtime::Result<Result<T, String>>,
+        started: Instant,
+    ) -> Answer<T> {
+        // Some runtimes look for directories as they start, so that alone is no denial.
+        if state.missed_files && matches!(outcome, Ok(Err(_))) {
+            state.account.deny(Denial::of("allow.read", "DIRECTORY"));
+        }
+        let mut incidents = state.account.take_incidents();
+        for denial in &incidents.denials {
+            drop(Span::start(SpanData::Denial {
+                name: self.terms.name.clone(),
+                grant: denial.grant().into(),
+            }));
+        }
+        if let Some(observer) = &self.runtime.observer {
+            let error = match &outcome {
+                Ok(answer) => answer.as_ref().err().cloned(),
+                Err(error) => Some(format!("{error:?}")),
+            };
+            observer(&CallReport {
+                plugin: self.terms.name.clone(),
+                printed: state.printed.as_ref().map(|printed| printed.text()).unwrap_or_default(),
+                error: error.map(|error| printable(&error).into()),
+                denials: incidents.denials.clone(),
+                elapsed: started.elapsed(),
+                memory: state.memory,
+            });
+        }
+        let outcome = match incidents.breach.take() {
+            Some(breach) => Err(breach),
+            None => outcome.map_err(|error| Failure::of(&error, self.terms.limits.reply)),
+        };
+        Answer { outcome, incidents }
+    }
+}
+
+impl<T> Answer<T> {
+    /// The answer, or a cause in the host's words. The guest's own may quote unchecked text.
+    pub fn in_hosts_words(self) -> anyhow::Result<T> {
+        let Incidents { denials, setback, .. } = self.incidents;
+        self.outcome?.map_err(|_| match (denials.first(), setback) {
+            (Some(denial), _) => {
+                anyhow::anyhow!("it returned an error after it was denied `{}`", denial.grant())
+            }
+            (None, Some(setback)) => anyhow::anyhow!("it returned an error after {setback}"),
+            (None, None) => anyhow::anyhow!("it returned an error, which `--plugin-output` shows"),
+        })
+    }
+}

@@ -1,0 +1,106 @@
+//! What one call of a plugin may use.
+
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use serde::{Deserialize, Deserializer, de};
+
+/// A local check takes microseconds. This only ends one that hangs.
+const LOCAL_TIMEOUT: Duration = Duration::from_secs(5);
+/// Tools, and plugins that call servers or models, wait on others.
+const WAITING_TIMEOUT: Duration = Duration::from_secs(60);
+/// Room for a Python runtime, the largest subject, and copies of it.
+const MEMORY: ByteSize = ByteSize::mib(128);
+/// As much as a check can read, and more than a model's context holds.
+const REPLY: ByteSize = ByteSize::mib(8);
+/// Plenty for a report, and little of any disk.
+const DISK: ByteSize = ByteSize::mib(64);
+/// Enough to follow redirects or page through an API, too few to flood a server.
+const HTTP_REQUESTS: u32 = 32;
+/// A few large documents. The host buffers what a plugin sends.
+const HTTP_BYTES: ByteSize = ByteSize::mib(32);
+
+/// Compiling cannot be cancelled, so its input is bounded. A Python plugin is about 20 MiB.
+pub const MAX_COMPONENT_BYTES: u64 = 128 << 20;
+/// Open files, streams and the like. Each can hold one of the process's descriptors.
+pub(super) const MAX_HANDLES: usize = 256;
+/// A findings list takes several times the room of the text that it is about.
+pub(super) const MAX_VERDICT_BYTES: usize = 64 << 20;
+/// Enough for any key, and generated too quickly to stall a thread.
+pub(super) const MAX_RANDOM_BYTES: u64 = 64 << 10;
+/// The most that common servers accept.
+pub(super) const MAX_HEADER_BYTES: usize = 32 << 10;
+/// A few screens of debugging. The rest is dropped, and the plugin goes on.
+pub(super) const MAX_PRINTED_BYTES: usize = 16 << 10;
+/// Context values and span data outlive the call, in the host's memory.
+pub(super) const MAX_KEPT_BYTES: u64 = 1 << 20;
+/// More would bury the trace.
+pub(super) const MAX_SPANS: u64 = 256;
+/// Each one costs model calls.
+pub(super) const MAX_AGENT_RUNS: u64 = 16;
+/// Denials that are logged. More would bury the log.
+pub(super) const MAX_DENIALS: usize = 8;
+
+/// The limits that an operator can set. Each is for one call.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    /// Time, the wait for a free sandbox included. Unless set, 5 s, or 60 s for a tool and for a
+    /// plugin that is granted HTTP or agents.
+    #[serde(deserialize_with = "duration")]
+    pub timeout: Option<Duration>,
+    /// Bytes of all its memories and tables together.
+    #[serde(deserialize_with = "size")]
+    pub memory: u64,
+    /// Bytes that it returns.
+    #[serde(deserialize_with = "size")]
+    pub reply: u64,
+    /// Bytes that it writes to files.
+    #[serde(deserialize_with = "size")]
+    pub disk: u64,
+    /// HTTP requests.
+    pub http_requests: u32,
+    /// Bytes of HTTP bodies, sent and received.
+    #[serde(deserialize_with = "size")]
+    pub http_bytes: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            timeout: None,
+            memory: MEMORY.as_u64(),
+            reply: REPLY.as_u64(),
+            disk: DISK.as_u64(),
+            http_requests: HTTP_REQUESTS,
+            http_bytes: HTTP_BYTES.as_u64(),
+        }
+    }
+}
+
+impl Limits {
+    pub(super) fn timeout(&self, waits_on_others: bool) -> Duration {
+        self.timeout.unwrap_or(if waits_on_others { WAITING_TIMEOUT } else { LOCAL_TIMEOUT })
+    }
+}
+
+/// A bare number is refused, here and for sizes, since its unit would be a guess.
+pub(crate) fn duration<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Duration>, D::Error> {
+    let parsed = String::deserialize(deserializer)
+        .ok()
+        .and_then(|text| humantime::parse_duration(&text).ok());
+    let positive = parsed.filter(|duration| !duration.is_zero());
+    positive
+        .map(Some)
+        .ok_or_else(|| de::Error::custom(r#"expected a time such as "500ms" or "10s""#))
+}
+
+pub(crate) fn size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+    let text =
+        String::deserialize(deserializer).ok().filter(|text| text.ends_with(char::is_alphabetic));
+    let size = text.and_then(|text| text.parse::<ByteSize>().ok());
+    size.map(|size| size.as_u64())
+        .ok_or_else(|| de::Error::custom(r#"expected a size such as "64MiB""#))
+}

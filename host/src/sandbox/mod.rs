@@ -1,0 +1,84 @@
+//! WebAssembly components as guardrails, tools and hooks. This is the only module that names
+//! wasmtime.
+//!
+//! Every call gets a fresh instance, a deadline and a memory cap, and nothing that was not granted.
+
+mod adapters;
+mod address;
+mod bindings;
+mod cache;
+mod engine;
+mod failure;
+mod files;
+mod grants;
+mod host;
+mod http;
+mod instance;
+mod limits;
+mod load;
+mod origin;
+mod output;
+mod plugin;
+mod slots;
+mod snapshot;
+mod state;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use failure::{Failure, LoadError};
+pub use grants::{Credential, Denial, Directory, Grants};
+pub use instance::CallReport;
+pub(crate) use limits::duration;
+pub use limits::{Limits, MAX_COMPONENT_BYTES};
+pub use origin::Origin;
+pub use plugin::{Manifest, Plugin, PluginSpec};
+
+use engine::Runtime;
+
+/// Compiles and runs plugins. Make one for the process, since it reserves the memory for all of
+/// their instances. Clones share it.
+#[derive(Clone)]
+pub struct Sandbox(Arc<Runtime>);
+
+/// Hears of every call, with what the plugin printed. That can hold any text that it was given.
+pub type Observer = Arc<dyn Fn(&CallReport) + Send + Sync>;
+
+/// How a [`Sandbox`] is set up.
+#[derive(Clone)]
+pub struct SandboxOptions {
+    /// Where compiled code is kept between starts.
+    pub cache_dir: Option<PathBuf>,
+    /// Who hears of calls.
+    pub observer: Option<Observer>,
+}
+
+impl Default for SandboxOptions {
+    fn default() -> Self {
+        Self { cache_dir: crate::dirs::cache(), observer: None }
+    }
+}
+
+impl Sandbox {
+    /// A sandbox that keeps compiled code in the [cache directory](crate::dirs::cache).
+    pub fn new() -> anyhow::Result<Self> {
+        Self::with_options(SandboxOptions::default())
+    }
+
+    /// A sandbox set up by `options`.
+    pub fn with_options(options: SandboxOptions) -> anyhow::Result<Self> {
+        let runtime = Runtime::new(options)
+            .map_err(|error| anyhow::anyhow!("the sandbox cannot start: {error:#}"))?;
+        Ok(Self(Arc::new(runtime)))
+    }
+
+    /// Compiles a component, gives it its configuration, and asks what it offers.
+    pub async fn load(&self, spec: PluginSpec) -> Result<Plugin, LoadError> {
+        load::load(self.0.clone(), spec).await
+    }
+
+    /// The directory that holds compiled code. Whoever can write there can run native code.
+    pub fn cache_dir(&self) -> Option<&std::path::Path> {
+        self.0.cache.directory()
+    }
+}

@@ -1,0 +1,130 @@
+//! Running `init` once, and compiling the state that it leaves into a component of its own.
+//!
+//! A snapshot is right only if `init` depends on nothing but its configuration. So it runs here with
+//! every import a trap. One that reads a clock, a variable, a file or random bytes, or that prints,
+//! gets no snapshot, and `init` then runs before each call.
+
+use wasmtime::component::{Component, Instance, Lift, Linker, WasmList};
+use wasmtime::{Result, Store, format_err};
+use wasmtime_wizer::{ComponentInstanceState, Wizer};
+
+use super::bindings::setup;
+use super::instance::{Cell, Code, Purpose};
+use super::state::State;
+use super::{Failure, LoadError};
+
+/// What wizer adds to a component, to read its state through.
+const ACCESSORS: &str = "wasmtime:wizer/access";
+
+/// `wasm` with its state readable, or as it is where wizer refuses it.
+pub fn instrumented(wasm: &[u8]) -> std::borrow::Cow<'_, [u8]> {
+    match Wizer::new().instrument_component(wasm) {
+        Ok((_, instrumented)) => instrumented.into(),
+        Err(error) => {
+            tracing::debug!("a component cannot be snapshotted: {error:#}");
+            wasm.into()
+        }
+    }
+}
+
+/// A component that starts where `init` left off, unless that would be wrong. `compiled` is the
+/// [`instrumented`] form of `wasm`.
+pub async fn take(
+    cell: &Cell,
+    wasm: &[u8],
+    compiled: &Component,
+    config: &str,
+) -> Result<Option<Vec<u8>>, LoadError> {
+    let Some(code) =
+        compiled.get_export_index(None, ACCESSORS).and_then(|_| isolated(compiled).ok())
+    else {
+        return Ok(None);
+    };
+    let answer = cell.call(&code, Purpose::default(), async |store, instance| {
+        if let Err(message) =
+            code.setup.load(&mut *store, &instance)?.call_init(&mut *store, &config.into()).await?
+        {
+            return Ok(Err(message));
+        }
+        store.set_hostcall_fuel(usize::MAX);
+        let wizer = Wizer::new();
+        let (context, _) = wizer.instrument_component(wasm)?;
+        let mut reader = Reader { store, instance, fault: None };
+        let snapshot = wizer.snapshot_component(&context, &mut reader).await;
+        reader.fault.map_or(snapshot, Err).map(Ok)
+    });
+    match answer.await.outcome {
+        Ok(Ok(snapshot)) => Ok(Some(snapshot)),
+        // Trying again without a snapshot would only double the wait.
+        Err(timeout @ Failure::Timeout(_)) => Err(timeout.into()),
+        Ok(Err(_)) | Err(_) => Ok(None),
+    }
+}
+
+fn isolated(component: &Component) -> Result<Code> {
+    let mut linker = Linker::new(component.engine());
+    let component_type = component.component_type();
+    for (name, _) in component_type.imports(component.engine()) {
+        // The seed of hash tables, which nearly every `init` builds. It promises no secrecy.
+        if name.starts_with("wasi:random/insecure-seed@") {
+            linker
+                .instance(name)?
+                .func_wrap("insecure-seed", |_, ()| Ok((rand::random::<(u64, u64)>(),)))?;
+        }
+    }
+    linker.define_unknown_imports_as_traps(component)?;
+    let pre = linker.instantiate_pre(component)?;
+    Ok(Code { setup: setup::GuestIndices::new(&pre)?, pre, init_with: None })
+}
+
+/// Reads an instance's state for wizer, whose own reader panics where a call fails.
+struct Reader<'a> {
+    store: &'a mut Store<State>,
+    instance: Instance,
+    fault: Option<wasmtime::Error>,
+}
+
+impl Reader<'_> {
+    async fn read<R: Lift + Send + Sync + 'static>(
+        &mut self,
+        interface: &str,
+        function: &str,
+    ) -> Option<R> {
+        let (store, instance) = (&mut *self.store, self.instance);
+        let outcome = async {
+            let interface = instance.get_export_index(&mut *store, None, interface);
+            let function = instance.get_export_index(&mut *store, interface.as_ref(), function);
+            let function = function.ok_or_else(|| format_err!("an accessor is missing"))?;
+            instance.get_typed_func::<(), (R,)>(&mut *store, function)?.call_async(store, ()).await
+        };
+        outcome.await.map(|(value,)| value).map_err(|error| self.fault = Some(error)).ok()
+    }
+}
+
+impl ComponentInstanceState for Reader<'_> {
+    async fn call_func_ret_list_u8(
+        &mut self,
+        instance: &str,
+        func: &str,
+        contents: impl FnOnce(&[u8]) + Send,
+    ) {
+        let memory = self.read::<WasmList<u8>>(instance, func).await;
+        contents(memory.map_or(&[], |memory| memory.as_le_slice(&*self.store)));
+    }
+
+    async fn call_func_ret_s32(&mut self, instance: &str, func: &str) -> i32 {
+        self.read(instance, func).await.unwrap_or_default()
+    }
+
+    async fn call_func_ret_s64(&mut self, instance: &str, func: &str) -> i64 {
+        self.read(instance, func).await.unwrap_or_default()
+    }
+
+    async fn call_func_ret_f32(&mut self, instance: &str, func: &str) -> u32 {
+        self.read(instance, func).await.map_or(0, f32::to_bits)
+    }
+
+    async fn call_func_ret_f64(&mut self, instance: &str, func: &str) -> u64 {
+        self.read(instance, func).await.map_or(0, f64::to_bits)
+    }
+}

@@ -1,0 +1,211 @@
+//! The host's side of one instance: what it has been given, and what it has used.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+use wasmtime::ResourceLimiter;
+use wasmtime::component::ResourceTable;
+use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
+use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
+
+use super::http::{Clients, Gateway};
+use super::limits::{MAX_DENIALS, MAX_HANDLES, MAX_HEADER_BYTES, MAX_RANDOM_BYTES};
+use super::output::Printed;
+use super::{Denial, Failure, Grants, Limits};
+use crate::Call;
+use crate::guard::Payload;
+
+/// What all the calls of one plugin are held to.
+pub struct Terms {
+    pub name: String,
+    pub grants: Grants,
+    pub limits: Limits,
+    pub clients: Clients,
+}
+
+/// One call's running totals and incidents. Streams and requests in flight share it.
+pub struct Account {
+    pub terms: Arc<Terms>,
+    pub disk: Meter,
+    pub http_requests: Meter,
+    pub http_bytes: Meter,
+    pub spans: Meter,
+    pub kept: Meter,
+    pub agent_runs: Meter,
+    incidents: Mutex<Incidents>,
+}
+
+/// What the host saw go wrong. A guest can swallow the errors that it is given for these.
+#[derive(Clone, Default)]
+pub struct Incidents {
+    pub denials: Vec<Denial>,
+    pub breach: Option<Failure>,
+    /// Why the last agent that it ran, or the last request that it sent, came to nothing.
+    pub setback: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Meter(AtomicU64);
+
+impl Account {
+    /// Adds `amount` to one of this account's meters. Past `limit`, the call has failed.
+    pub fn charge(
+        &self,
+        meter: &Meter,
+        amount: u64,
+        limit: u64,
+        failure: Failure,
+    ) -> Result<(), Failure> {
+        let add = |used: u64| used.checked_add(amount).filter(|total| *total <= limit);
+        match meter.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add) {
+            Ok(_) => Ok(()),
+            Err(_) => Err(self.incidents.lock().breach.get_or_insert(failure).clone()),
+        }
+    }
+
+    /// Logs a denial, and returns what the guest is told.
+    pub fn deny(&self, denial: Denial) -> String {
+        let advice =
+            format!("to allow it, add `{denial}` under [plugins.{}]", toml_key(&self.terms.name));
+        let denials = &mut self.incidents.lock().denials;
+        if denials.len() < MAX_DENIALS && !denials.contains(&denial) {
+            tracing::warn!("the plugin `{}` was denied something; {advice}", self.terms.name);
+            denials.push(denial);
+        }
+        format!("not granted; {advice}")
+    }
+
+    pub fn note_setback(&self, cause: String) {
+        self.incidents.lock().setback = Some(cause);
+    }
+
+    pub fn take_incidents(&self) -> Incidents {
+        std::mem::take(&mut self.incidents.lock())
+    }
+}
+
+fn toml_key(name: &str) -> String {
+    let is_bare = name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
+    if is_bare { name.into() } else { serde_json::Value::from(name).to_string() }
+}
+
+pub struct State {
+    pub account: Arc<Account>,
+    /// Absent while `init` runs, so that it sees the same whether or not it is run again.
+    pub call: Option<Call>,
+    pub payload: Option<Payload>,
+    pub table: ResourceTable,
+    pub printed: Option<Printed>,
+    pub memory: u64,
+    /// It looked for a directory, and has none.
+    pub missed_files: bool,
+    /// Built on first use: most checks never touch WASI.
+    wasi: Option<Box<WasiCtx>>,
+    http: WasiHttpCtx,
+    gateway: Gateway,
+}
+
+impl State {
+    pub fn new(terms: Arc<Terms>) -> Result<Self, Failure> {
+        let account = Arc::new(Account {
+            terms,
+            disk: Meter::default(),
+            http_requests: Meter::default(),
+            http_bytes: Meter::default(),
+            spans: Meter::default(),
+            kept: Meter::default(),
+            agent_runs: Meter::default(),
+            incidents: Mutex::default(),
+        });
+        let mut state = Self {
+            gateway: Gateway(account.clone()),
+            account,
+            call: None,
+            payload: None,
+            table: ResourceTable::new(),
+            printed: None,
+            memory: 0,
+            missed_files: false,
+            wasi: None,
+            http: WasiHttpCtx::new(),
+        };
+        state.table.set_max_capacity(MAX_HANDLES);
+        state.http.set_field_size_limit(MAX_HEADER_BYTES);
+        if !state.grants().directories.is_empty() {
+            state.open_directories()?;
+        }
+        Ok(state)
+    }
+
+    pub fn grants(&self) -> &Grants {
+        &self.account.terms.grants
+    }
+
+    /// Sockets, name lookup and standard input are off unless a builder turns them on.
+    fn wasi_builder(account: &Account, printed: &mut Option<Printed>) -> WasiCtxBuilder {
+        let printed = printed.get_or_insert_default();
+        let mut builder = WasiCtx::builder();
+        builder.stdout(printed.clone()).stderr(printed.clone());
+        builder.envs(&account.terms.grants.env).max_random_size(MAX_RANDOM_BYTES);
+        builder
+    }
+
+    fn open_directories(&mut self) -> Result<(), Failure> {
+        let mut builder = Self::wasi_builder(&self.account, &mut self.printed);
+        for directory in &self.grants().directories {
+            let permissions =
+                if directory.writable { FsPerms::ReadWrite } else { FsPerms::ReadOnly };
+            builder.preopened_dir(&directory.host, &directory.guest, permissions).map_err(
+                |error| {
+                    Failure::Host(format!(
+                        "its directory {} cannot be opened: {error}",
+                        directory.guest
+                    ))
+                },
+            )?;
+        }
+        self.wasi = Some(Box::new(builder.build()));
+        Ok(())
+    }
+
+    fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+        let limit = self.account.terms.limits.memory;
+        self.memory = self.memory.saturating_add(bytes as u64);
+        if self.memory > limit { Err(Failure::Memory(limit).into()) } else { Ok(true) }
+    }
+}
+
+impl WasiView for State {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        let build = || Box::new(Self::wasi_builder(&self.account, &mut self.printed).build());
+        WasiCtxView { ctx: self.wasi.get_or_insert_with(build), table: &mut self.table }
+    }
+}
+
+impl WasiHttpView for State {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        WasiHttpCtxView { ctx: &mut self.http, table: &mut self.table, hooks: &mut self.gateway }
+    }
+}
+
+/// One sum over all of a component's memories and tables.
+impl ResourceLimiter for State {
+    fn memory_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        self.grow(desired.saturating_sub(current))
+    }
+
+    fn table_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        self.grow(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))
+    }
+}

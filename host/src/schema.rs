@@ -1,0 +1,93 @@
+//! JSON Schemas of tools' arguments and agents' outputs.
+
+use std::fmt;
+use std::sync::Arc;
+
+use jsonschema::error::ValidationErrorKind;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::Value;
+
+use crate::text::suggest;
+
+/// A JSON Schema that is ready to check values. It keeps its author's key order.
+#[derive(Clone)]
+pub struct Schema(Arc<(Value, jsonschema::Validator)>);
+
+/// A document that is not a JSON Schema.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("not a valid JSON Schema: {0}")]
+pub struct InvalidSchema(String);
+
+impl Schema {
+    /// Compiles `document`. References to other documents are refused, never fetched.
+    pub fn new(document: Value) -> Result<Self, InvalidSchema> {
+        let validator = jsonschema::validator_for(&document);
+        let validator = validator.map_err(|error| InvalidSchema(describe(&error, &error)))?;
+        Ok(Self(Arc::new((document, validator))))
+    }
+
+    /// The schema of a Rust type, doc comments included.
+    pub fn of<T: JsonSchema>() -> Self {
+        let settings = SchemaSettings::default().with(|settings| {
+            settings.inline_subschemas = true;
+            settings.meta_schema = None;
+        });
+        let mut schema = settings.into_generator().into_root_schema_for::<T>();
+        schema.remove("title");
+        Self::new(schema.to_value()).expect("a derived schema is valid")
+    }
+
+    /// The schema as it was written.
+    pub fn document(&self) -> &Value {
+        &self.0.0
+    }
+
+    /// Says how `value` breaks the schema, without quoting its values: nothing has checked them.
+    pub fn check(&self, value: &Value) -> Result<(), String> {
+        self.0.1.validate(value).map_err(|error| describe(&error, error.masked()))
+    }
+
+    /// The keys that lead to where `value` breaks the schema, and how it does.
+    pub(crate) fn locate_fault(&self, value: &Value) -> Option<(Vec<String>, String)> {
+        let error = self.0.1.validate(value).err()?;
+        let mut path =
+            Vec::from_iter(error.instance_path().as_str().split('/').skip(1).map(String::from));
+        if let ValidationErrorKind::AdditionalProperties { unexpected } = error.kind()
+            && let Some(key) = unexpected.first()
+        {
+            let properties =
+                error.schema_path().as_str().replace("/additionalProperties", "/properties");
+            let known = self.document().pointer(&properties).and_then(Value::as_object);
+            let advice =
+                suggest(key, known.into_iter().flat_map(|known| known.keys().map(String::as_str)));
+            path.push(key.clone());
+            return Some((path, format!("unknown key `{key}`; {advice}")));
+        }
+        Some((path, describe(&error, &error)))
+    }
+
+    /// Like [`check`](Self::check), but quoting nothing of `value`, not even a key.
+    pub(crate) fn broken_rule(&self, value: &Value) -> Option<String> {
+        self.0.1.validate(value).err().map(|error| error.schema_path().to_string())
+    }
+}
+
+fn describe(error: &jsonschema::ValidationError, message: impl fmt::Display) -> String {
+    match error.instance_path().as_str() {
+        "" => message.to_string(),
+        path => format!("{message} (at {path})"),
+    }
+}
+
+impl fmt::Debug for Schema {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Schema({})", self.document())
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Schema {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::new(Value::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}

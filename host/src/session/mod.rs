@@ -1,0 +1,28 @@
+//! Conversations that outlive a run.
+
+use async_trait::async_trait;
+
+use crate::Message;
+
+/// One conversation's history. A run stores only what its guardrails cleared.
+#[async_trait]
+pub trait Session: Send + Sync {
+    /// The messages that a run starts from, oldest first.
+    async fn history(&self) -> anyhow::Result<Vec<Message>>;
+
+    /// Adds all of `messages` side by side, or none. A tool call always comes with its result.
+    async fn append(&self, messages: &[Message]) -> anyhow::Result<()>;
+}
+
+/// A history in memory.
+#[async_trait]
+impl Session for std::sync::Mutex<Vec<Message>> {
+    async fn history(&self) -> anyhow::Result<Vec<Message>> {
+        Ok(self.lock().unwrap_or_else(std::sync::PoisonError::into_inner).clone())
+    }
+
+    async fn append(&self, messages: &[Message]) -> anyhow::Result<()> {
+        self.lock().unwrap_or_else(std::sync::PoisonError::into_inner).extend_from_slice(messages);
+        Ok(())
+    }
+}

@@ -1,0 +1,159 @@
+//! Spans in progress, and the scope that gives each its parent.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde_json::{Map, Value};
+use tracing::Instrument;
+
+use super::privacy::{Gate, Held};
+use super::record::{SpanData, SpanId, SpanRecord, TraceId};
+use super::tracer::OpenTrace;
+
+tokio::task_local! {
+    static SCOPE: Option<Scope>;
+}
+
+/// Where a span that starts now belongs.
+#[derive(Clone)]
+pub(super) struct Scope {
+    pub trace: Arc<OpenTrace>,
+    pub parent: Option<SpanId>,
+    pub held: Option<Arc<Held>>,
+    pub gate: Gate,
+}
+
+impl Scope {
+    pub fn root(trace: Arc<OpenTrace>) -> Self {
+        Self { trace, parent: None, held: None, gate: Gate::default() }
+    }
+
+    pub fn current() -> Option<Self> {
+        SCOPE.try_with(Clone::clone).ok().flatten()
+    }
+
+    pub fn enter<F: Future>(scope: Option<Self>, work: F) -> impl Future<Output = F::Output> {
+        SCOPE.scope(scope, work)
+    }
+}
+
+/// Keeps `work` under the current span when it moves to a task of its own.
+pub fn in_current_scope<F: Future>(work: F) -> impl Future<Output = F::Output> {
+    Scope::enter(Scope::current(), work).in_current_span()
+}
+
+pub(crate) fn untraced<F: Future>(work: F) -> impl Future<Output = F::Output> {
+    Scope::enter(None, work)
+}
+
+pub(crate) fn current_trace_id() -> Option<TraceId> {
+    Scope::current().map(|scope| scope.trace.record.id.clone())
+}
+
+/// A step of the current trace. It ends when it is dropped. Outside a trace it records nothing.
+///
+/// It is also a span of the `tracing` crate, without any conversation text.
+#[must_use = "the span ends when it is dropped"]
+pub struct Span {
+    open: Option<Box<(SpanRecord, Scope)>>,
+    mirror: tracing::Span,
+}
+
+impl Span {
+    /// Starts a span of your own. `data` is recorded only where sensitive data is included.
+    pub fn custom(name: impl Into<String>, data: Value) -> Self {
+        let mut span = Self::start(SpanData::Custom { name: name.into() });
+        span.record_text("data", || data);
+        span
+    }
+
+    pub(crate) fn start(data: SpanData) -> Self {
+        let (kind, name) = data.title();
+        let mirror = tracing::info_span!("banister", kind, name, error = tracing::field::Empty);
+        let open = Scope::current().map(|scope| {
+            let now = SystemTime::now();
+            let record = SpanRecord {
+                id: SpanId::random(),
+                trace_id: scope.trace.record.id.clone(),
+                parent_id: scope.parent,
+                started_at: now,
+                ended_at: now,
+                data,
+                error: None,
+                text: Map::new(),
+            };
+            scope.trace.each_processor(|processor| processor.on_span_start(&record));
+            Box::new((record, scope))
+        });
+        Self { open, mirror }
+    }
+
+    /// Runs `work` inside this span, so that the spans it starts are this one's children.
+    pub fn scope<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
+        Scope::enter(self.inner_scope(), work).instrument(self.mirror.clone())
+    }
+
+    /// Like [`scope`](Self::scope), with the children's text behind `gate`.
+    pub(crate) fn gated_scope<F: Future>(
+        &self,
+        gate: &Gate,
+        work: F,
+    ) -> impl Future<Output = F::Output> + use<F> {
+        let scope = self.inner_scope().map(|scope| Scope { gate: gate.clone(), ..scope });
+        Scope::enter(scope, work).instrument(self.mirror.clone())
+    }
+
+    /// Starts a span inside this one.
+    pub(crate) fn child(&self, start: impl FnOnce() -> Self) -> Self {
+        self.mirror.in_scope(|| SCOPE.sync_scope(self.inner_scope(), start))
+    }
+
+    fn inner_scope(&self) -> Option<Scope> {
+        let (record, scope) = self.open.as_deref()?;
+        Some(Scope { parent: Some(record.id), ..scope.clone() })
+    }
+
+    /// Marks the step as failed. Keep conversation text out of `message`.
+    pub fn fail(&mut self, message: impl ToString) {
+        let message = message.to_string();
+        self.mirror.record("error", &message);
+        if let Some((record, _)) = self.open.as_deref_mut() {
+            record.error = Some(message);
+        }
+    }
+
+    pub(crate) fn update(&mut self, change: impl FnOnce(&mut SpanData)) {
+        if let Some((record, _)) = self.open.as_deref_mut() {
+            change(&mut record.data);
+        }
+    }
+
+    /// Records cleared conversation text, if the trace includes any.
+    pub(crate) fn record_text(&mut self, key: &str, text: impl FnOnce() -> Value) {
+        if let Some((record, scope)) = self.open.as_deref_mut()
+            && scope.trace.includes_text()
+        {
+            record.text.insert(key.into(), text());
+        }
+    }
+
+    /// Fixes the end time of a span that learns its text only later.
+    pub(crate) fn stop_clock(&mut self) {
+        if let Some((record, _)) = self.open.as_deref_mut()
+            && record.ended_at == record.started_at
+        {
+            record.ended_at = SystemTime::now();
+        }
+    }
+}
+
+impl Drop for Span {
+    fn drop(&mut self) {
+        self.stop_clock();
+        let Some((record, scope)) = self.open.take().map(|open| *open) else { return };
+        match &scope.held {
+            Some(held) => held.push(record, scope.gate),
+            None => scope.trace.each_processor(|processor| processor.on_span_end(&record)),
+        }
+    }
+}

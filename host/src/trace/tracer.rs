@@ -1,0 +1,137 @@
+//! Starting traces, and handing them to processors.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde_json::{Map, Value};
+
+use super::record::{SpanRecord, TraceId, TraceRecord};
+use super::span::Scope;
+
+/// Receives traces and spans. It is called in the midst of a run, so it must not block.
+pub trait Processor: Send + Sync {
+    /// A trace has started.
+    fn on_trace_start(&self, _trace: &TraceRecord) {}
+
+    /// A trace has ended, after all of its spans.
+    fn on_trace_end(&self, _trace: &TraceRecord) {}
+
+    /// A span has started. It has no text yet.
+    fn on_span_start(&self, _span: &SpanRecord) {}
+
+    /// A span has ended.
+    fn on_span_end(&self, span: &SpanRecord);
+
+    /// Delivers what is queued, waiting a short while at most.
+    fn flush(&self) {}
+}
+
+/// Starts traces, and knows where they go. The default has no processor, and records nothing.
+#[derive(Clone, Default)]
+pub struct Tracer {
+    processors: Arc<[Arc<dyn Processor>]>,
+    include_sensitive_data: bool,
+}
+
+impl Tracer {
+    /// Sends traces to `processor` too.
+    pub fn add_processor(&mut self, processor: Arc<dyn Processor>) {
+        self.processors = self.processors.iter().cloned().chain([processor]).collect();
+    }
+
+    /// Sends traces to these alone.
+    pub fn set_processors(&mut self, processors: impl IntoIterator<Item = Arc<dyn Processor>>) {
+        self.processors = processors.into_iter().collect();
+    }
+
+    /// Records conversation text, as far as guardrails cleared it.
+    pub fn include_sensitive_data(&mut self, include: bool) {
+        self.include_sensitive_data = include;
+    }
+
+    /// Delivers what the processors have queued.
+    pub fn flush(&self) {
+        self.processors.iter().for_each(|processor| processor.flush());
+    }
+
+    /// Starts a trace. Runs in its [`scope`](Trace::scope) join it instead of starting their own.
+    pub fn start(&self, options: TraceOptions) -> Trace {
+        if self.processors.is_empty() || disabled_by_environment() {
+            return Trace(None);
+        }
+        let record = TraceRecord {
+            id: options.id.unwrap_or_else(TraceId::random),
+            workflow_name: options.workflow_name.unwrap_or_else(|| "Agent workflow".into()),
+            group_id: options.group_id,
+            metadata: options.metadata,
+            started_at: SystemTime::now(),
+        };
+        self.processors.iter().for_each(|processor| processor.on_trace_start(&record));
+        Trace(Some(Arc::new(OpenTrace { record, tracer: self.clone() })))
+    }
+}
+
+/// The OpenAI Agents SDK's switch.
+fn disabled_by_environment() -> bool {
+    std::env::var("OPENAI_AGENTS_DISABLE_TRACING")
+        .is_ok_and(|value| value == "1" || value.eq_ignore_ascii_case("true"))
+}
+
+/// How a trace is named and found again.
+#[derive(Clone, Debug, Default)]
+pub struct TraceOptions {
+    /// Random unless given.
+    pub id: Option<TraceId>,
+    /// "Agent workflow" unless given.
+    pub workflow_name: Option<String>,
+    /// Links the traces of one conversation.
+    pub group_id: Option<String>,
+    /// Anything else to record.
+    pub metadata: Map<String, Value>,
+}
+
+impl From<&str> for TraceOptions {
+    fn from(workflow_name: &str) -> Self {
+        Self { workflow_name: Some(workflow_name.into()), ..Self::default() }
+    }
+}
+
+/// A trace in progress. It ends when it is finished or dropped, and its last span has ended.
+#[must_use = "the trace ends when it is dropped"]
+pub struct Trace(Option<Arc<OpenTrace>>);
+
+impl Trace {
+    /// The trace's id, unless tracing is off.
+    pub fn id(&self) -> Option<&TraceId> {
+        self.0.as_ref().map(|open| &open.record.id)
+    }
+
+    /// Runs `work` inside this trace.
+    pub fn scope<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
+        Scope::enter(self.0.clone().map(Scope::root), work)
+    }
+
+    /// Ends the trace.
+    pub fn finish(self) {}
+}
+
+pub(super) struct OpenTrace {
+    pub record: TraceRecord,
+    tracer: Tracer,
+}
+
+impl OpenTrace {
+    pub fn includes_text(&self) -> bool {
+        self.tracer.include_sensitive_data
+    }
+
+    pub fn each_processor(&self, notify: impl Fn(&dyn Processor)) {
+        self.tracer.processors.iter().for_each(|processor| notify(&**processor));
+    }
+}
+
+impl Drop for OpenTrace {
+    fn drop(&mut self) {
+        self.each_processor(|processor| processor.on_trace_end(&self.record));
+    }
+}
