@@ -1,0 +1,6 @@
+//! The integration tests: one binary, a file a topic. They drive the real command and the library
+//! through real components, and real HTTP on loopback.
+
+mod support;
+
+mod agent_loop;
