@@ -60,6 +60,17 @@ impl Config {
         Ok(Self { model_override: Some(name.into()), ..self })
     }
 
+    /// The file as it is now, with the same overrides.
+    pub(crate) fn reread(&self) -> Result<Self, ConfigError> {
+        let config = Self::read(self.path())?;
+        self.model_override.as_deref().into_iter().try_fold(config, Self::with_model)
+    }
+
+    /// Whether the file still holds the text that this was parsed from.
+    pub(crate) fn is_as_saved(&self) -> bool {
+        Source::read(self.path()).is_ok_and(|saved| saved.text() == self.source.text())
+    }
+
     /// Where the file is.
     pub fn path(&self) -> &Path {
         self.source.path()

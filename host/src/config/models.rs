@@ -14,7 +14,7 @@ use crate::text::suggest;
 
 const SCRIPTED: &str = "scripted";
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ModelTable {
     /// `None` stands for the scripted model.
@@ -97,12 +97,16 @@ impl Config {
             return Ok(Script::default());
         };
         let unreadable = |error| {
-            self.source.error(
-                &["models", name, "script"],
-                format!("cannot read {}: {error}", path.display()),
-            )
+            let fault = format!("cannot read {}: {error}", path.display());
+            self.source.error(&["models", name, "script"], fault).in_file(&*path)
         };
         Source::read(&path).map_err(unreadable)?.parse()
+    }
+
+    /// Whether a model that `earlier` made can go on serving, with its connections.
+    pub(crate) fn has_same_model(&self, earlier: &Self, name: &str) -> bool {
+        let table = self.file.models.get(name).filter(|table| table.script.is_none());
+        table.is_some() && table == earlier.file.models.get(name)
     }
 
     /// The files of scripted models.

@@ -15,12 +15,24 @@ use crate::text::{self, suggest};
 
 /// A fault in a configuration, or in what it names. It shows the line.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct ConfigError(String);
+#[error("{message}")]
+pub struct ConfigError {
+    message: String,
+    file: Option<PathBuf>,
+}
 
 impl ConfigError {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self(message.into())
+        Self { message: message.into(), file: None }
+    }
+
+    pub(crate) fn in_file<'a>(self, file: impl Into<Option<&'a Path>>) -> Self {
+        Self { file: file.into().map(Into::into).or(self.file), ..self }
+    }
+
+    /// The file or directory that is wrong, where that is known.
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
     }
 }
 
@@ -43,6 +55,47 @@ impl Source {
         &self.path
     }
 
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The key of every value, with where its statement stands, in the file's order.
+    pub fn keys(&self) -> Vec<(usize, Vec<String>)> {
+        let Ok(document) = DeTable::parse(&self.text) else { return Vec::new() };
+        let fields = document.get_ref().iter();
+        let mut open = Vec::from_iter(
+            fields.map(|(name, value)| (vec![name.get_ref().to_string()], value, None)),
+        );
+        let mut keys = Vec::new();
+        while let Some((key, value, statement)) = open.pop() {
+            let start = value.span().start;
+            let is_inline = |value: &Spanned<DeValue>| {
+                !value.get_ref().is_table() || self.text[value.span()].starts_with('{')
+            };
+            let inner: Vec<(String, _)> = match value.get_ref() {
+                DeValue::Table(fields) => {
+                    fields.iter().map(|(name, field)| (name.get_ref().to_string(), field)).collect()
+                }
+                DeValue::Array(tables) if !tables.iter().any(is_inline) => {
+                    tables.iter().enumerate().map(|(at, table)| (at.to_string(), table)).collect()
+                }
+                _ => Vec::new(),
+            };
+            if inner.is_empty() {
+                keys.push((statement.unwrap_or(start), key));
+                continue;
+            }
+            let statement = statement.or(self.text[start..].starts_with('{').then_some(start));
+            open.extend(
+                inner
+                    .into_iter()
+                    .map(|(name, field)| ([&key[..], &[name]].concat(), field, statement)),
+            );
+        }
+        keys.sort();
+        keys
+    }
+
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
         toml::from_str(&self.text)
             .map_err(|error| self.error_at(error.span(), &reworded(error.message())))
@@ -62,12 +115,13 @@ impl Source {
 
     fn error_at(&self, span: Option<Range<usize>>, message: &str) -> ConfigError {
         let path = self.path.display().to_string();
-        let Some(span) = span else { return ConfigError(format!("{path}: {message}")) };
+        let error = |message| ConfigError { message, file: Some(self.path.clone()) };
+        let Some(span) = span else { return error(format!("{path}: {message}")) };
         let snippet =
             Snippet::source(&*self.text).path(&path).annotation(AnnotationKind::Primary.span(span));
         let report =
             Group::with_title(Level::ERROR.no_name().primary_title(message)).element(snippet);
-        ConfigError(Renderer::plain().render(&[report]))
+        error(Renderer::plain().render(&[report]))
     }
 }
 

@@ -1,8 +1,8 @@
 //! From a configuration's tables and its loaded plugins to a [`Runner`].
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::models::Models;
 use super::plan::Plan;
 use super::plugins::Plugins;
 use crate::agent::BuildError;
@@ -10,15 +10,17 @@ use crate::config::{AgentTable, Config, ConfigError};
 use crate::model::Model;
 use crate::{Agent, Handoff, Runner};
 
-pub fn runner(config: &Config, plan: &Plan, plugins: &Plugins) -> Result<Runner, ConfigError> {
+pub fn runner(
+    config: &Config,
+    plan: &Plan,
+    plugins: &Plugins,
+    models: &mut Models,
+) -> Result<Runner, ConfigError> {
     let file = &config.file;
     let mut builder = Runner::builder();
-    let mut models: HashMap<&str, Arc<dyn Model>> = HashMap::new();
     for (name, table) in file.agents.iter().filter(|(name, _)| plan.agents.contains(name.as_str()))
     {
-        let model_name = config.model_of(table);
-        let model = models.get(model_name).cloned().map_or_else(|| config.model(model_name), Ok)?;
-        models.insert(model_name, model.clone());
+        let model = models.get(config, config.model_of(table))?;
         builder = builder.agent(agent(name, table, model, plugins)?);
     }
     if plan.has_runs {

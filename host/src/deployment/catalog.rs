@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use wildmatch::WildMatch;
 
 use super::bundled;
-use crate::config::{Config, ConfigError};
+use crate::config::{Config, ConfigError, PluginTable};
 use crate::sandbox::MAX_COMPONENT_BYTES;
 use crate::text::suggest;
 
@@ -24,6 +24,13 @@ pub enum Location {
 }
 
 impl Location {
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::File(path) => Some(path),
+            Self::Bundled(_) => None,
+        }
+    }
+
     /// Reads it once, so that what is hashed is what is compiled.
     pub fn read(&self) -> io::Result<Cow<'static, [u8]>> {
         match self {
@@ -46,6 +53,24 @@ impl fmt::Display for Location {
     }
 }
 
+/// Each plugin directory as it is named, and where it is.
+pub fn plugin_directories(config: &Config) -> Vec<(PathBuf, PathBuf)> {
+    let names = config.file.plugin_dirs.clone().unwrap_or_else(|| vec!["plugins".into()]);
+    names.into_iter().map(|name| (name.clone(), config.directory().join(name))).collect()
+}
+
+/// The plugin that a file in a plugin directory is, if any.
+pub fn plugin_name(path: &Path) -> Option<&str> {
+    // Editors and archivers leave hidden twins, such as `._pii.wasm`.
+    path.file_name()?.to_str()?.strip_suffix(".wasm").filter(|name| !name.starts_with('.'))
+}
+
+/// The file that a table's `source` names, if it names one.
+pub fn source_path(config: &Config, table: &PluginTable) -> Option<PathBuf> {
+    let path = table.source.as_ref().filter(|source| source.ends_with(".wasm"))?;
+    Some(config.directory().join(path))
+}
+
 pub struct Catalog<'a> {
     pub config: &'a Config,
     pub directories: Vec<PathBuf>,
@@ -55,10 +80,9 @@ pub struct Catalog<'a> {
 
 impl<'a> Catalog<'a> {
     pub fn scan(config: &'a Config) -> Result<Self, ConfigError> {
-        let named = config.file.plugin_dirs.clone();
+        let named = &config.file.plugin_dirs;
         let mut catalog = Self { config, directories: Vec::new(), files: BTreeMap::new() };
-        for name in named.clone().unwrap_or_else(|| vec!["plugins".into()]) {
-            let directory = config.directory().join(&name);
+        for (name, directory) in plugin_directories(config) {
             match fs::read_dir(&directory).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
                 Ok(entries) => entries.iter().for_each(|entry| catalog.add(entry.path())),
                 Err(error) if named.is_none() && error.kind() == io::ErrorKind::NotFound => {}
@@ -69,7 +93,8 @@ impl<'a> Catalog<'a> {
                     );
                     return Err(config
                         .source
-                        .error(&["plugin_dirs", &name.to_string_lossy()], fault));
+                        .error(&["plugin_dirs", &name.to_string_lossy()], fault)
+                        .in_file(&*directory));
                 }
             }
             catalog.directories.push(directory);
@@ -83,9 +108,7 @@ impl<'a> Catalog<'a> {
     }
 
     fn add(&mut self, path: PathBuf) {
-        let name = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".wasm"));
-        // Editors and archivers leave hidden twins, such as `._pii.wasm`.
-        if let Some(name) = name.filter(|name| !name.starts_with('.')) {
+        if let Some(name) = plugin_name(&path) {
             self.files.entry(name.into()).or_insert_with(|| path.clone());
         }
     }
@@ -114,8 +137,8 @@ impl<'a> Catalog<'a> {
     pub fn locate(&self, name: &str) -> Result<Location, String> {
         let tables = &self.config.file.plugins;
         let source = tables.get(name).and_then(|table| table.source.as_deref());
-        if let Some(path) = source.filter(|source| source.ends_with(".wasm")) {
-            return Ok(Location::File(self.config.directory().join(path)));
+        if let Some(path) = tables.get(name).and_then(|table| source_path(self.config, table)) {
+            return Ok(Location::File(path));
         }
         let wanted = source.unwrap_or(name);
         let in_directory = self.files.get(wanted).cloned().map(Location::File);

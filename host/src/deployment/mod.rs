@@ -3,10 +3,16 @@
 mod assemble;
 pub mod bundled;
 mod catalog;
+mod live;
+mod losses;
+mod models;
 mod plan;
 mod plugins;
+mod survey;
+mod watcher;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 
 use indexmap::IndexMap;
 
@@ -15,6 +21,8 @@ use crate::config::{Config, ConfigError};
 use crate::guard::Guard;
 use crate::sandbox::{Plugin, Sandbox};
 use catalog::Catalog;
+pub use live::{Live, LiveOptions, ReloadError, Status};
+use models::Models;
 use plan::Plan;
 use plugins::Plugins;
 
@@ -32,8 +40,12 @@ pub enum Scope<'a> {
 /// Agents that are ready to run, with their plugins.
 #[derive(Clone)]
 pub struct Deployment {
+    config: Config,
     runner: Runner,
+    models: Models,
     plugins: IndexMap<String, Plugin>,
+    /// The file of each plugin that came from one.
+    files: HashMap<String, PathBuf>,
     guards: Vec<Guard>,
 }
 
@@ -49,9 +61,19 @@ impl Deployment {
         sandbox: &Sandbox,
         scope: Scope<'_>,
     ) -> Result<Self, ConfigError> {
+        Self::load_after(None, config, sandbox, scope).await
+    }
+
+    /// Takes over from `earlier` what has not changed, and keeps no hold on the rest.
+    async fn load_after(
+        earlier: Option<&Self>,
+        config: &Config,
+        sandbox: &Sandbox,
+        scope: Scope<'_>,
+    ) -> Result<Self, ConfigError> {
         let catalog = Catalog::scan(config)?;
         let plan = Plan::new(&catalog, scope)?;
-        let plugins = Plugins::load(&catalog, &plan, sandbox).await?;
+        let plugins = Plugins::load(&catalog, &plan, sandbox, earlier).await?;
         let mut guards = Vec::new();
         if let Scope::Guardrails(names) = scope {
             for name in names {
@@ -60,8 +82,17 @@ impl Deployment {
         }
         let mut seen = HashSet::new();
         guards.retain(|guard| seen.insert(guard.name().to_owned()));
-        let runner = assemble::runner(config, &plan, &plugins)?;
-        Ok(Self { runner, plugins: plugins.into_loaded(), guards })
+        let mut models = Models::kept(earlier, config);
+        let runner = assemble::runner(config, &plan, &plugins, &mut models)?;
+        let file = |name: &String| Some((name.clone(), catalog.locate(name).ok()?.path()?.into()));
+        let files = plan.plugins.keys().filter_map(file).collect();
+        let plugins = plugins.into_loaded();
+        Ok(Self { config: config.clone(), runner, models, plugins, files, guards })
+    }
+
+    /// The configuration that it was loaded from.
+    pub fn config(&self) -> &Config {
+        &self.config
     }
 
     /// Runs the agents.

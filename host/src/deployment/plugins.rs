@@ -6,6 +6,7 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt, stream};
 use indexmap::IndexMap;
 
+use super::Deployment;
 use super::catalog::Catalog;
 use super::plan::Plan;
 use crate::config::{ConfigError, PluginTable, StageLists};
@@ -25,13 +26,13 @@ impl<'a> Plugins<'a> {
         catalog: &'a Catalog<'a>,
         plan: &Plan<'_>,
         sandbox: &Sandbox,
+        earlier: Option<&Deployment>,
     ) -> Result<Self, ConfigError> {
         let protected = protected_paths(catalog, sandbox);
-        let loads = Vec::from_iter(
-            plan.plugins
-                .iter()
-                .map(|(name, keys)| load_one(catalog, sandbox, &protected, name, keys)),
-        );
+        let loads = Vec::from_iter(plan.plugins.iter().map(|(name, keys)| {
+            let earlier = earlier.and_then(|earlier| earlier.plugins.get(name));
+            load_one(catalog, sandbox, &protected, name, keys, earlier)
+        }));
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Ok(Self { catalog, loaded: stream::iter(loads).buffered(cores).try_collect().await? })
     }
@@ -134,6 +135,7 @@ async fn load_one(
     protected: &[(&str, PathBuf)],
     name: &str,
     named_at: &[String],
+    earlier: Option<&Plugin>,
 ) -> Result<(String, (Plugin, Option<Guard>)), ConfigError> {
     let config = catalog.config;
     let own_table = config.file.plugins.get(name);
@@ -144,9 +146,9 @@ async fn load_one(
     };
 
     let location = catalog.locate(name).map_err(|fault| error(&["source"], fault))?;
-    let wasm = location
-        .read()
-        .map_err(|cause| error(&["source"], format!("cannot read {location}: {cause}")))?;
+    let wasm = location.read().map_err(|cause| {
+        error(&["source"], format!("cannot read {location}: {cause}")).in_file(location.path())
+    })?;
     let spec = PluginSpec {
         sha256: table.sha256.clone(),
         config: table.config.clone().into(),
@@ -154,7 +156,7 @@ async fn load_one(
         limits: table.limits.clone(),
         ..PluginSpec::new(name, wasm)
     };
-    let plugin = sandbox.load(spec).await.map_err(|cause| {
+    let plugin = sandbox.reload(spec, earlier.cloned()).await.map_err(|cause| {
         let keys = match &cause {
             LoadError::Digest { .. } => vec!["sha256"],
             LoadError::Config { path, .. } => {
@@ -162,7 +164,8 @@ async fn load_one(
             }
             _ => vec!["source"],
         };
-        error(&keys, format!("cannot load the plugin `{name}` ({location}): {cause}"))
+        let file = location.path().filter(|_| keys[0] != "config");
+        error(&keys, format!("cannot load the plugin `{name}` ({location}): {cause}")).in_file(file)
     })?;
 
     let guard = plugin.guard().map(|guard| {

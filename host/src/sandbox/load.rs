@@ -21,21 +21,39 @@ const LONGEST_MESSAGE: usize = 600;
 /// More tools than any model accepts in a request.
 const MAX_TOOLS: usize = 512;
 
-pub async fn load(runtime: Arc<Runtime>, spec: PluginSpec) -> Result<Plugin, LoadError> {
+pub async fn load(
+    runtime: Arc<Runtime>,
+    spec: PluginSpec,
+    earlier: Option<Plugin>,
+) -> Result<Plugin, LoadError> {
     // Hashing and compiling take too long for a thread that serves runs.
     let handle = tokio::runtime::Handle::current();
-    let loading = tokio::task::spawn_blocking(move || handle.block_on(load_here(runtime, spec)));
+    let loading =
+        tokio::task::spawn_blocking(move || handle.block_on(load_here(runtime, spec, earlier)));
     loading.await.unwrap_or_else(|error| {
         Err(LoadError::NotAPlugin(format!("it cannot be compiled: {error}")))
     })
 }
 
-async fn load_here(runtime: Arc<Runtime>, spec: PluginSpec) -> Result<Plugin, LoadError> {
+async fn load_here(
+    runtime: Arc<Runtime>,
+    spec: PluginSpec,
+    earlier: Option<Plugin>,
+) -> Result<Plugin, LoadError> {
     let PluginSpec { name, wasm, sha256, config, grants, limits } = spec;
     check_header(&wasm)?;
     let digest = hex::encode(Sha256::digest(&wasm));
     if sha256.is_some_and(|pin| !pin.trim_start_matches("sha256:").eq_ignore_ascii_case(&digest)) {
         return Err(LoadError::Digest { actual: digest });
+    }
+    let is_same = |Plugin(loaded): &Plugin| {
+        let terms = &loaded.cell.terms;
+        // As text, since the order of keys can matter to a plugin.
+        (&loaded.digest, &loaded.config) == (&digest, &config.to_string())
+            && (&terms.name, &terms.grants, &terms.limits) == (&name, &grants, &limits)
+    };
+    if let Some(plugin) = earlier.filter(is_same) {
+        return Ok(plugin);
     }
     let share = Share::new(&grants);
     let cell = Cell {
@@ -51,7 +69,7 @@ async fn load_here(runtime: Arc<Runtime>, spec: PluginSpec) -> Result<Plugin, Lo
         hooks: export(&code.pre, "hooks", hooks::GuestIndices::new)?,
     };
     let offers = ask(&cell, &code, &exports).await?;
-    Ok(Plugin(Arc::new(Loaded { cell, code, digest, offers, exports })))
+    Ok(Plugin(Arc::new(Loaded { cell, code, digest, config: config.to_string(), offers, exports })))
 }
 
 fn check_header(wasm: &[u8]) -> Result<(), LoadError> {

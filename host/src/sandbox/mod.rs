@@ -74,7 +74,16 @@ impl Sandbox {
 
     /// Compiles a component, gives it its configuration, and asks what it offers.
     pub async fn load(&self, spec: PluginSpec) -> Result<Plugin, LoadError> {
-        load::load(self.0.clone(), spec).await
+        self.reload(spec, None).await
+    }
+
+    /// Like [`load`](Self::load), but gives `earlier` back if it came from an equal `spec`.
+    pub(crate) async fn reload(
+        &self,
+        spec: PluginSpec,
+        earlier: Option<Plugin>,
+    ) -> Result<Plugin, LoadError> {
+        load::load(self.0.clone(), spec, earlier).await
     }
 
     /// The directory that holds compiled code. Whoever can write there can run native code.

@@ -70,6 +70,7 @@ pub(super) struct Loaded {
     pub cell: Cell,
     pub code: Code,
     pub digest: String,
+    pub config: String,
     pub offers: Offers,
     pub exports: Exports,
 }
@@ -106,6 +107,11 @@ impl Plugin {
     /// What it may do.
     pub fn grants(&self) -> &Grants {
         &self.0.cell.terms.grants
+    }
+
+    /// Whether both are clones of one loaded plugin, as they are where a reload kept it.
+    pub fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     /// Whether calls start from a snapshot. If not, its `init` runs before each.
