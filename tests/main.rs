@@ -4,3 +4,4 @@
 mod support;
 
 mod agent_loop;
+mod eval;

@@ -7,7 +7,7 @@ use banister::agent::Checked;
 use banister::guard::{Decision, Stop};
 use futures::TryStreamExt;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::checker::{Checker, Selection, spans};
 use super::exit::Usage;
@@ -91,11 +91,18 @@ fn describe(mut object: Value, text: &str, checked: &Checked) -> Value {
 }
 
 #[derive(Deserialize)]
+#[serde(try_from = "Map<String, Value>")]
 struct Line {
-    #[serde(alias = "ID", alias = "Id")]
     id: Option<Value>,
-    #[serde(alias = "TEXT", alias = "Text")]
     text: String,
+}
+
+impl TryFrom<Map<String, Value>> for Line {
+    type Error = String;
+
+    fn try_from(mut fields: Map<String, Value>) -> Result<Self, String> {
+        Ok(Self { id: input::take_field(&mut fields, "id")?, text: input::take_text(&mut fields)? })
+    }
 }
 
 /// A bad line or a failed check does not stop the rest, but shows in the exit code.

@@ -7,7 +7,7 @@ use banister::agent::Checked;
 use banister::deployment::Scope;
 use banister::guard::{Guard, Redaction, Stage};
 use futures::{Stream, StreamExt, stream};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Project;
@@ -60,6 +60,12 @@ impl Selection {
 }
 
 impl Checker {
+    /// The same guardrails with their own verdicts, whatever `action` their tables set.
+    pub fn without_actions(&self) -> Arc<Self> {
+        let guards = self.guards.iter().map(|guard| guard.clone().action(None)).collect();
+        Arc::new(Self { runner: self.runner.clone(), stage: self.stage, guards })
+    }
+
     pub async fn check(&self, text: &str) -> Checked {
         self.runner.check(self.stage, &self.guards, text).await
     }
@@ -84,11 +90,16 @@ impl Checker {
 }
 
 /// A piece of a text, in code points.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Span {
     pub start: usize,
     pub end: usize,
+    #[serde(default = "unknown", alias = "label")]
     pub kind: String,
+}
+
+fn unknown() -> String {
+    "unknown".into()
 }
 
 /// What was redacted from `text`.

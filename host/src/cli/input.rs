@@ -7,6 +7,7 @@ use std::path::Path;
 use banister::guard::MAX_SUBJECT_BYTES;
 use banister::text::decoded;
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 
 use super::exit::Usage;
 
@@ -60,11 +61,19 @@ pub fn json_fault(error: &serde_json::Error) -> String {
 pub fn json_lines<T: DeserializeOwned>(
     path: &Path,
 ) -> Result<impl Iterator<Item = Result<(usize, T), Usage>> + use<T>, Usage> {
+    Ok(json_lines_of(open(path)?, path.display().to_string()))
+}
+
+/// Like [`json_lines`], for the text of the file `name`.
+pub fn json_lines_of<T: DeserializeOwned, R: Read>(
+    text: R,
+    name: String,
+) -> impl Iterator<Item = Result<(usize, T), Usage>> {
     // An escape takes up to six bytes for one.
     const LONGEST_LINE: u64 = 6 * MAX_SUBJECT_BYTES as u64;
-    let (mut reader, name) = (BufReader::new(open(path)?), path.display().to_string());
+    let mut reader = BufReader::new(text);
     let (mut line, mut number, mut is_broken) = (Vec::new(), 0, false);
-    Ok(std::iter::from_fn(move || {
+    std::iter::from_fn(move || {
         while !is_broken {
             line.clear();
             number += 1;
@@ -87,5 +96,24 @@ pub fn json_lines<T: DeserializeOwned>(
             return Some(Err(Usage(format!("{name}, line {number}: {fault}"))));
         }
         None
-    }))
+    })
+}
+
+/// Takes a record's field, whatever the case of its name and the spaces around it. Null is none.
+pub fn take_field(fields: &mut Map<String, Value>, name: &str) -> Result<Option<Value>, String> {
+    let mut named = fields.iter_mut().filter(|(key, _)| key.trim().eq_ignore_ascii_case(name));
+    let value = named.next().map(|(_, value)| value.take());
+    match named.next() {
+        Some(_) => Err(format!("two fields are named `{name}`")),
+        None => Ok(value.filter(|value| !value.is_null())),
+    }
+}
+
+/// Takes a record's `text`.
+pub fn take_text(fields: &mut Map<String, Value>) -> Result<String, String> {
+    match take_field(fields, "text")? {
+        Some(Value::String(text)) => Ok(text),
+        Some(_) => Err("`text` is not a string".into()),
+        None => Err("missing field `text`".into()),
+    }
 }

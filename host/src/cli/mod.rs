@@ -2,6 +2,7 @@
 
 mod check;
 mod checker;
+mod eval;
 mod exit;
 mod init;
 mod input;
@@ -41,6 +42,7 @@ enum Command {
     Init(init::Args),
     Run(run::Args),
     Check(check::Args),
+    Eval(eval::Args),
     Validate(validate::Args),
 }
 
@@ -52,6 +54,7 @@ pub fn main() -> ExitCode {
             Command::Init(args) => args.execute(),
             Command::Run(args) => args.execute(&project).await,
             Command::Check(args) => args.execute(&project).await,
+            Command::Eval(args) => args.execute(&project).await,
             Command::Validate(args) => args.execute(&project).await,
         }
     });
