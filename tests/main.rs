@@ -4,4 +4,6 @@
 mod support;
 
 mod agent_loop;
+mod chat;
 mod eval;
+mod sessions;

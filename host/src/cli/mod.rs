@@ -1,5 +1,6 @@
 //! The command line: parse, call the library, present.
 
+mod chat;
 mod check;
 mod checker;
 mod eval;
@@ -10,6 +11,7 @@ mod log;
 mod output;
 mod project;
 mod run;
+mod session;
 mod validate;
 
 use std::process::ExitCode;
@@ -41,6 +43,8 @@ struct Cli {
 enum Command {
     Init(init::Args),
     Run(run::Args),
+    Chat(chat::Args),
+    Session(session::Args),
     Check(check::Args),
     Eval(eval::Args),
     Validate(validate::Args),
@@ -53,6 +57,8 @@ pub fn main() -> ExitCode {
         match command {
             Command::Init(args) => args.execute(),
             Command::Run(args) => args.execute(&project).await,
+            Command::Chat(args) => args.execute(&project).await,
+            Command::Session(args) => args.execute(&project).await,
             Command::Check(args) => args.execute(&project).await,
             Command::Eval(args) => args.execute(&project).await,
             Command::Validate(args) => args.execute(&project).await,

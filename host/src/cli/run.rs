@@ -2,14 +2,17 @@
 
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use banister::agent::Input;
-use banister::config::Config;
+use banister::config::{Config, ConfigError};
 use banister::deployment::Scope;
 use banister::guard::Decision;
 use banister::model::{Settings, ToolChoice};
+use banister::session::Session;
 use banister::trace::{TraceId, TraceOptions};
 use banister::{Context, Event, Message, Run, RunError, RunResult};
+use clap::builder::NonEmptyStringValueParser;
 use futures::StreamExt;
 use serde_json::{Map, Value};
 
@@ -53,6 +56,10 @@ pub struct RunOptions {
     /// The run's local context, as a JSON object
     #[arg(long, value_name = "JSON", value_parser = json_object)]
     context: Option<Map<String, Value>>,
+
+    /// Carry on the stored conversation of this name, or start it
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+    session: Option<String>,
 
     /// The trace's workflow name
     #[arg(long, value_name = "NAME")]
@@ -113,6 +120,11 @@ impl RunOptions {
         self.context.clone().unwrap_or_default().into()
     }
 
+    /// The stored conversation, if one is named.
+    pub fn session(&self, config: &Config) -> Result<Option<Arc<dyn Session>>, ConfigError> {
+        self.session.as_ref().map(|id| Ok(config.try_sessions()?.session("", id))).transpose()
+    }
+
     /// Gives `run` its settings and its trace.
     pub fn apply(&self, run: Run, trace_id: Option<TraceId>) -> Run {
         let run = run.max_turns(self.max_turns.map(u32::from)).settings(Settings {
@@ -138,13 +150,17 @@ impl Args {
     pub async fn execute(self, project: &Project) -> anyhow::Result<Exit> {
         let config = project.config()?;
         let agent = self.options.agent(&config)?;
+        let session = self.options.session(&config)?;
         let input = match &self.messages {
             Some(path) => messages(path)?,
             None => prompt(self.prompt)?,
         };
         let deployment = project.deploy(&config, Scope::Agents).await?;
         let run = deployment.runner().run(input).agent(agent).context(self.options.context());
-        let run = self.options.apply(run, self.trace_id);
+        let mut run = self.options.apply(run, self.trace_id);
+        if let Some(session) = session {
+            run = run.session(session);
+        }
 
         let presenting =
             async { if self.json { print_json(run).await } else { stream(run).await } };

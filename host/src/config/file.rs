@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value};
 
 use super::models::ModelTable;
+use super::sessions::SessionsTable;
 use crate::guard::{Enforcement, OnError, Stage};
 use crate::model::{Settings, ToolChoice};
 use crate::sandbox::{Limits, Origin};
@@ -22,6 +23,7 @@ pub struct File {
     pub models: IndexMap<String, ModelTable>,
     pub guardrails: StageLists,
     pub agents: IndexMap<String, AgentTable>,
+    pub sessions: SessionsTable,
     pub plugins: IndexMap<String, PluginTable>,
     pub tools: IndexMap<String, ToolTable>,
 }

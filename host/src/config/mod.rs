@@ -3,6 +3,7 @@
 mod file;
 mod grants;
 mod models;
+mod sessions;
 mod source;
 mod validate;
 

@@ -6,6 +6,7 @@ use crate::text::suggest;
 
 impl Config {
     pub(super) fn validate(&self) -> Result<(), ConfigError> {
+        self.validate_sessions()?;
         if let Some(name) = &self.file.default_agent {
             self.require_agent(&["default_agent"], name)?;
         }

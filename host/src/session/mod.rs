@@ -1,8 +1,15 @@
 //! Conversations that outlive a run.
 
+mod budget;
+mod database;
+mod store;
+
 use async_trait::async_trait;
 
 use crate::Message;
+pub use budget::{Budget, MemorySession};
+pub use database::Database;
+pub use store::{SessionInfo, SessionStore};
 
 /// One conversation's history. A run stores only what its guardrails cleared.
 #[async_trait]
@@ -25,4 +32,9 @@ impl Session for std::sync::Mutex<Vec<Message>> {
         self.lock().unwrap_or_else(std::sync::PoisonError::into_inner).extend_from_slice(messages);
         Ok(())
     }
+}
+
+/// Messages and names as they are stored, and as a [`Budget`] measures them.
+fn encode(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("messages and strings serialize")
 }

@@ -1,0 +1,162 @@
+//! `banister chat`
+
+mod keyboard;
+
+use std::io::{self, IsTerminal};
+use std::sync::Arc;
+
+use banister::deployment::{Deployment, Scope};
+use banister::guard::{Decision, Report, Stage};
+use banister::session::{MemorySession, Session};
+use banister::text::excerpt;
+use banister::{Context, Event, Run, RunError, RunResult};
+use futures::StreamExt;
+
+use super::output::Output;
+use super::run::{RunOptions, conclude};
+use super::{Exit, Project, log};
+use keyboard::{Entry, Keyboard};
+
+/// Characters of a call's arguments or result that are shown.
+const EXCERPT: usize = 200;
+
+/// Talk with an agent in the terminal
+#[derive(clap::Args)]
+#[command(after_help = "Ctrl-C cancels an answer, and Ctrl-D or /exit ends the chat.
+Piped input is one message a line.")]
+pub struct Args {
+    #[command(flatten)]
+    options: RunOptions,
+}
+
+impl Args {
+    pub async fn execute(self, project: &Project) -> anyhow::Result<Exit> {
+        let config = project.config()?;
+        let agent = self.options.agent(&config)?.into();
+        let unsaved = || Arc::new(MemorySession::new(config.history_budget())) as _;
+        let session = self.options.session(&config)?.unwrap_or_else(unsaved);
+        let deployment = project.deploy(&config, Scope::Agents).await?;
+        let context = self.options.context();
+        let mut chat = Chat { deployment, options: self.options, session, agent, context };
+        let exit = chat.converse().await;
+        chat.deployment().runner().tracer().flush();
+        exit
+    }
+}
+
+/// What carries over from one message to the next.
+struct Chat {
+    deployment: Deployment,
+    options: RunOptions,
+    session: Arc<dyn Session>,
+    agent: String,
+    /// Runs share it, so each sees what the last one wrote.
+    context: Context,
+}
+
+impl Chat {
+    /// The agents as they are now. Each message asks once.
+    fn deployment(&self) -> Deployment {
+        self.deployment.clone()
+    }
+
+    async fn converse(&mut self) -> anyhow::Result<Exit> {
+        let (mut keyboard, mut exit) = (Keyboard::new()?, Exit::Done);
+        if keyboard.is_terminal() {
+            tracing::info!("talking to `{}`; Ctrl-C cancels an answer, Ctrl-D leaves", self.agent);
+        }
+        loop {
+            match keyboard.read().await? {
+                Entry::End => return Ok(exit),
+                Entry::Interrupt => return Ok(Exit::Interrupted),
+                Entry::Line(line) => match line.trim() {
+                    "" => {}
+                    "/exit" | "/quit" => return Ok(exit),
+                    // A person has seen the failure. A script needs the exit code.
+                    _ => match self.answer(line).await? {
+                        Exit::Failed if !keyboard.is_terminal() => exit = Exit::Failed,
+                        _ => {}
+                    },
+                },
+            }
+        }
+    }
+
+    async fn answer(&mut self, message: String) -> io::Result<Exit> {
+        let run = self.deployment().runner().run(message).agent(&self.agent);
+        let run = run.context(self.context.clone()).session(self.session.clone());
+        let mut screen = Screen(Output::new());
+        let outcome = tokio::select! {
+            biased;
+            Ok(()) = tokio::signal::ctrl_c() => None,
+            outcome = screen.show(self.options.apply(run, None), &self.agent) => Some(outcome?),
+        };
+        screen.0.end_line()?;
+        let Some(outcome) = outcome else {
+            log::say(log::NOTICE, "cancelled", "tool calls that finished are kept");
+            return Ok(Exit::Interrupted);
+        };
+
+        let summary = match &outcome {
+            Ok(result) => &result.summary,
+            Err(error) => {
+                error.cause.rejection().map(|message| screen.0.line(message)).transpose()?;
+                &error.summary
+            }
+        };
+        // A handoff that the history does not hold has not happened.
+        if !summary.messages.is_empty() {
+            self.agent.clone_from(&summary.agent);
+        }
+        Ok(conclude(&outcome))
+    }
+}
+
+/// The answer on stdout, and the steps towards it on stderr.
+struct Screen(Output);
+
+impl Screen {
+    async fn show(&mut self, run: Run, first: &str) -> io::Result<Result<RunResult, RunError>> {
+        let (mut events, mut speaker) = (run.stream(), first.to_owned());
+        while let Some(event) = events.next().await {
+            match event {
+                Event::Text(text) => self.0.write(&text)?,
+                Event::MessageEnd => self.0.end_line()?,
+                Event::AgentStart(agent) if agent != speaker => {
+                    self.aside("handoff", &agent)?;
+                    speaker = agent;
+                }
+                Event::ToolCall { name, arguments, .. } => {
+                    self.aside("call", &format!("{name} {}", excerpt(&arguments, EXCERPT)))?;
+                }
+                Event::ToolResult { name, output, .. } => {
+                    self.aside("result", &format!("{name} {}", excerpt(&output, EXCERPT)))?;
+                }
+                Event::Guardrail(report) if is_news(&report) => {
+                    self.aside("verdict", &report.to_string())?;
+                }
+                Event::Done(outcome) => return Ok(*outcome),
+                _ => {}
+            }
+        }
+        unreachable!("a run's last event is `Done`")
+    }
+
+    fn aside(&mut self, label: &str, text: &str) -> io::Result<()> {
+        // Only on a terminal does it share a line with the answer.
+        if io::stdout().is_terminal() {
+            self.0.end_line()?;
+        }
+        log::say(log::ASIDE, label, text);
+        Ok(())
+    }
+}
+
+/// Whether a verdict is worth a line. One that ends the run is told as the run's end.
+fn is_news(report: &Report) -> bool {
+    match report.action {
+        Decision::Redact | Decision::Monitor => true,
+        Decision::Reject => matches!(report.stage, Stage::ToolInput | Stage::ToolOutput),
+        Decision::Allow | Decision::Tripwire | Decision::Failed => false,
+    }
+}

@@ -1,0 +1,116 @@
+//! `banister session`
+
+use banister::session::SessionInfo;
+use banister::text::{excerpt, printable};
+use banister::{Message, Role};
+use serde_json::{Value, json};
+
+use super::exit::Usage;
+use super::output::Output;
+use super::{Exit, Project};
+
+/// List, show and delete stored conversations
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the sessions, the latest first
+    List {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print all of a session's messages
+    Show {
+        #[command(flatten)]
+        name: Name,
+
+        /// Print a Chat Completions array, which `run --messages` takes
+        #[arg(long)]
+        json: bool,
+    },
+    /// Remove a session and its text
+    Delete(Name),
+}
+
+#[derive(clap::Args)]
+struct Name {
+    /// The session's id
+    id: String,
+
+    /// Its owner, if a server's client made it
+    #[arg(long, default_value = "", hide_default_value = true)]
+    owner: String,
+}
+
+impl Name {
+    fn unknown(&self) -> anyhow::Error {
+        let advice = "`banister session list` shows the ids, and any owner to give with --owner";
+        Usage(format!("there is no session `{}`; {advice}", self.id)).into()
+    }
+}
+
+impl Args {
+    pub async fn execute(self, project: &Project) -> anyhow::Result<Exit> {
+        let store = project.config_or_empty()?.try_sessions()?;
+        let mut output = Output::new();
+        match self.command {
+            Command::List { json } => match store.list().await? {
+                sessions if json => {
+                    output.line(&Value::from_iter(sessions.iter().map(to_json)).to_string())?;
+                }
+                sessions if sessions.is_empty() => {
+                    tracing::info!("there are no sessions; start one with `run --session ID`");
+                }
+                sessions => output.line(&table(&sessions))?,
+            },
+            Command::Show { name, json } => match store.messages(&name.owner, &name.id).await? {
+                messages if messages.is_empty() => return Err(name.unknown()),
+                messages if json => output.line(&json!(messages).to_string())?,
+                messages => output.line(&String::from_iter(messages.iter().map(transcribe)))?,
+            },
+            Command::Delete(name) => {
+                if !store.delete(&name.owner, &name.id).await? {
+                    return Err(name.unknown());
+                }
+                tracing::info!("deleted the session `{}`", name.id);
+            }
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn to_json(SessionInfo { owner, id, messages, updated }: &SessionInfo) -> Value {
+    let updated = humantime::format_rfc3339_seconds(*updated).to_string();
+    json!({ "id": id, "owner": owner, "messages": messages, "updated": updated })
+}
+
+fn table(sessions: &[SessionInfo]) -> String {
+    let rows = sessions.iter().map(|SessionInfo { owner, id, messages, updated }| {
+        let name = if owner.is_empty() { id.clone() } else { format!("{id}  (owner {owner})") };
+        let updated = humantime::format_rfc3339_seconds(*updated);
+        format!("{updated}{messages:10}  {}\n", excerpt(&name, 200))
+    });
+    format!("updated               messages  id\n{}", String::from_iter(rows))
+}
+
+/// Later lines are indented, so that no text can pass for another message.
+fn transcribe(message: &Message) -> String {
+    let speaker = match message.role {
+        Role::System => "system",
+        Role::User => "user",
+        Role::Assistant => "assistant",
+        Role::Tool => "result",
+    };
+    let is_silent = message.content.is_empty() && !message.tool_calls.is_empty();
+    let said = (!is_silent).then(|| format!("{speaker}: {}", message.content));
+    let calls = message.tool_calls.iter().map(|c| format!("call: {} {}", c.name, c.arguments));
+    said.into_iter()
+        .chain(calls)
+        .map(|entry| printable(&entry).replace('\n', "\n  ") + "\n")
+        .collect()
+}

@@ -1,0 +1,185 @@
+//! Sessions in a database. SQLite and PostgreSQL are sent the same statements.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use anyhow::anyhow;
+use async_trait::async_trait;
+use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
+use sqlx::{AnyPool, Executor};
+use tokio::sync::OnceCell;
+
+use super::{Budget, Database, Session, encode};
+use crate::Message;
+
+/// A database of sessions. It connects when it is first used, and is cheap to clone.
+#[derive(Clone)]
+pub struct SessionStore {
+    /// Or why there is none.
+    database: Arc<Result<Database, String>>,
+    pool: Arc<OnceCell<AnyPool>>,
+    budget: Budget,
+}
+
+/// What [`SessionStore::list`] tells of a session.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SessionInfo {
+    /// Whose it is.
+    pub owner: String,
+    /// Its name among its owner's.
+    pub id: String,
+    /// How many messages it holds.
+    pub messages: u64,
+    /// When it was last added to.
+    pub updated: SystemTime,
+}
+
+impl SessionStore {
+    /// The sessions in `database`, with the default budget.
+    pub fn new(database: Database) -> Self {
+        Self::or_failing(Ok(database))
+    }
+
+    /// Given an error, a store whose every use fails with it.
+    pub(crate) fn or_failing(database: Result<Database, String>) -> Self {
+        Self { database: Arc::new(database), pool: Arc::default(), budget: Budget::default() }
+    }
+
+    /// Sets how much of a history is read.
+    pub fn with_budget(self, budget: Budget) -> Self {
+        Self { budget, ..self }
+    }
+
+    /// One conversation, which exists once something is added to it. Any text will do as a name,
+    /// and two owners never share a session. The command line's owner is the empty one.
+    pub fn session(&self, owner: &str, id: &str) -> Arc<dyn Session> {
+        let (key, owner, id) = (key(owner, id), encode(&owner), encode(&id));
+        Arc::new(Stored { store: self.clone(), key, owner, id })
+    }
+
+    /// Every owner's sessions, the latest first.
+    pub async fn list(&self) -> anyhow::Result<Vec<SessionInfo>> {
+        let query = "SELECT owner, id, messages, updated FROM banister_sessions
+            ORDER BY updated DESC, session";
+        let rows = sqlx::query_as(query).fetch_all(self.pool().await?).await.map_err(plain)?;
+        let describe = |(owner, id, messages, updated): (String, String, i64, i64)| {
+            Ok(SessionInfo {
+                owner: decode(&owner)?,
+                id: decode(&id)?,
+                messages: messages.try_into()?,
+                updated: UNIX_EPOCH + Duration::from_millis(updated.try_into()?),
+            })
+        };
+        rows.into_iter().map(describe).collect()
+    }
+
+    /// All of a session's messages as they are stored, whatever the budget.
+    pub async fn messages(&self, owner: &str, id: &str) -> anyhow::Result<Vec<Message>> {
+        Ok(self.newest(&key(owner, id), Budget::UNLIMITED).await?.0)
+    }
+
+    /// Removes a session, and says whether there was one. A SQLite file is rewritten without it.
+    pub async fn delete(&self, owner: &str, id: &str) -> anyhow::Result<bool> {
+        let pool = self.pool().await?;
+        let query = sqlx::query("DELETE FROM banister_sessions WHERE session = $1");
+        let deleted = pool.execute(query.bind(key(owner, id))).await.map_err(plain)?;
+        if let Some(scrub) = self.database()?.dialect().scrub {
+            pool.execute(scrub).await.map_err(plain)?;
+        }
+        Ok(deleted.rows_affected() > 0)
+    }
+
+    fn database(&self) -> anyhow::Result<&Database> {
+        (*self.database).as_ref().map_err(|fault| anyhow!("{fault}"))
+    }
+
+    /// A failure is not kept, so a server recovers when its database does.
+    async fn pool(&self) -> anyhow::Result<&AnyPool> {
+        let database = self.database()?;
+        self.pool.get_or_try_init(|| database.open()).await
+    }
+
+    /// The newest messages that fit `budget`, and whether others stand before them.
+    async fn newest(&self, key: &str, budget: Budget) -> anyhow::Result<(Vec<Message>, bool)> {
+        // One statement sees whole appends only, and its subqueries bound the scan of the index.
+        let query = "SELECT messages_before, body FROM banister_messages WHERE session = $1
+            AND messages_before >= (SELECT messages - $2 FROM banister_sessions WHERE session = $1)
+            AND bytes_before >= (SELECT bytes - $3 FROM banister_sessions WHERE session = $1)
+            ORDER BY messages_before";
+        let query = sqlx::query_as(query)
+            .bind(key)
+            .bind(i64::from(budget.messages))
+            .bind(i64::try_from(budget.bytes).unwrap_or(i64::MAX));
+        let rows: Vec<(i64, String)> = query.fetch_all(self.pool().await?).await.map_err(plain)?;
+        let is_cut = rows.first().is_some_and(|(before, _)| *before > 0);
+        Ok((rows.iter().map(|(_, body)| decode(body)).collect::<Result<_, _>>()?, is_cut))
+    }
+}
+
+#[derive(Clone)]
+struct Stored {
+    store: SessionStore,
+    key: String,
+    /// These two are encoded.
+    owner: String,
+    id: String,
+}
+
+#[async_trait]
+impl Session for Stored {
+    async fn history(&self) -> anyhow::Result<Vec<Message>> {
+        let (messages, is_cut) = self.store.newest(&self.key, self.store.budget).await?;
+        Ok(self.store.budget.tidy(messages, is_cut))
+    }
+
+    async fn append(&self, messages: &[Message]) -> anyhow::Result<()> {
+        if messages.is_empty() {
+            return Ok(());
+        }
+        let (session, bodies) = (self.clone(), Vec::from_iter(messages.iter().map(encode)));
+        // A task of its own, so that cancelling the run does not lose a call that has finished.
+        let writing = tokio::spawn(async move {
+            session.insert(session.store.pool().await?, bodies).await.map_err(plain)
+        });
+        writing.await?
+    }
+}
+
+impl Stored {
+    async fn insert(&self, pool: &AnyPool, bodies: Vec<String>) -> sqlx::Result<()> {
+        let (count, size) = (bodies.len() as i64, bodies.iter().map(String::len).sum::<usize>());
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
+        // This comes first because it takes the lock that puts concurrent appends in order.
+        let reserve = "INSERT INTO banister_sessions AS earlier VALUES ($1, $2, $3, $4, $5, $6)
+            ON CONFLICT (session) DO UPDATE
+            SET messages = earlier.messages + $4, bytes = earlier.bytes + $5, updated = $6
+            RETURNING messages - $4, bytes - $5";
+        let reserve = sqlx::query_as(reserve).bind(&self.key).bind(&self.owner).bind(&self.id);
+        let reserve = reserve.bind(count).bind(size as i64).bind(now as i64);
+
+        let mut transaction = pool.begin().await?;
+        let (first, mut bytes): (i64, i64) = reserve.fetch_one(&mut *transaction).await?;
+        for (position, body) in (first..).zip(bodies) {
+            let insert = sqlx::query("INSERT INTO banister_messages VALUES ($1, $2, $3, $4)");
+            let insert = insert.bind(&self.key).bind(position).bind(bytes);
+            bytes += body.len() as i64;
+            transaction.execute(insert.bind(body)).await?;
+        }
+        transaction.commit().await
+    }
+}
+
+fn key(owner: &str, id: &str) -> String {
+    hex::encode(Sha256::digest(encode(&[owner, id])))
+}
+
+/// serde's own message would quote the text.
+fn decode<T: DeserializeOwned>(json: &str) -> anyhow::Result<T> {
+    serde_json::from_str(json).map_err(|_| anyhow!("a stored row is damaged; delete the session"))
+}
+
+/// sqlx's message already holds its source's, which a chain of causes would repeat.
+fn plain(error: sqlx::Error) -> anyhow::Error {
+    anyhow!("{error}")
+}
