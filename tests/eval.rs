@@ -52,7 +52,7 @@ fn spans_are_scored_in_code_points() {
     let span = |start: u8, end: u8| json!([{ "start": start, "end": end, "kind": "word" }]);
     let lines = [
         json!({ "text": "😀坏 (bad)", "spans": span(3, 8) }),
-        json!({ "text": "badly", "spans": span(0, 5) }),
+        json!({ "text": "badly", "spans": [{ "Start": "0", "end": 5.0, "kind": "Word" }] }),
         json!({ "text": "bad", "spans": span(0, 2) }),
         json!({ "text": "bad bad", "spans": [] }),
     ];
@@ -119,6 +119,7 @@ fn a_bad_file_is_refused_at_its_line() {
     for (data, fault) in [
         ("text,label\r\n\"a\r\nb\",1\r\n\r\nc,maybe\r\n", "line 5: the label `maybe` is ambiguous"),
         ("text,label\na,0.5", "line 2: the label `0.5`"),
+        ("text,label\n,1", "line 2: the text is empty"),
         ("text,label\na,", "line 2: there is neither"),
         ("label,text\n1,a,b", "line 2: there are more cells"),
         ("label,text\n1,\"a\n0,b\n", "line 2: a quote is opened"),

@@ -7,7 +7,7 @@ use banister::agent::Checked;
 use banister::deployment::Scope;
 use banister::guard::{Guard, Redaction, Stage};
 use futures::{Stream, StreamExt, stream};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Project;
@@ -90,16 +90,11 @@ impl Checker {
 }
 
 /// A piece of a text, in code points.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Span {
     pub start: usize,
     pub end: usize,
-    #[serde(default = "unknown", alias = "label")]
     pub kind: String,
-}
-
-fn unknown() -> String {
-    "unknown".into()
 }
 
 /// What was redacted from `text`.

@@ -114,6 +114,6 @@ pub fn take_text(fields: &mut Map<String, Value>) -> Result<String, String> {
     match take_field(fields, "text")? {
         Some(Value::String(text)) => Ok(text),
         Some(_) => Err("`text` is not a string".into()),
-        None => Err("missing field `text`".into()),
+        None => Err("`text` is missing or null".into()),
     }
 }

@@ -127,6 +127,9 @@ fn example(
         (Some(spans), Some(Ok(should_flag))) if should_flag == spans.is_empty() => {
             return Err("`label` and `spans` disagree; keep one of them".into());
         }
+        (None, Some(Ok(true))) if text.is_empty() => {
+            return Err("the text is empty, and yet should be flagged".into());
+        }
         (Some(spans), _) => Truth::Spans(spans),
         (None, Some(should_flag)) => {
             Truth::Text { should_flag: should_flag?, kind: field("kind")?.and_then(word) }
@@ -143,20 +146,29 @@ pub fn word(value: Value) -> Option<String> {
 }
 
 fn spans(value: Value, text: &str) -> Result<Vec<Span>, String> {
-    let spans: Vec<Span> = match value {
+    let spans: Vec<Map<String, Value>> = match value {
         // A table's cell holds the list as JSON.
         Value::String(cell) if cell.trim().is_empty() => Ok(Vec::new()),
         Value::String(cell) => serde_json::from_str(&cell),
         list => serde_json::from_value(list),
     }
-    .map_err(|error| {
-        format!("`spans` is not a list of {{start, end, kind}}: {}", input::json_fault(&error))
-    })?;
+    .map_err(|_| "`spans` is not a JSON list of {start, end, kind}")?;
     let length = text.chars().count();
-    match spans.iter().find(|span| span.start >= span.end || span.end > length) {
-        Some(Span { start, end, .. }) => Err(format!(
+    spans.into_iter().map(|fields| span(fields, length)).collect()
+}
+
+fn span(mut fields: Map<String, Value>, length: usize) -> Result<Span, String> {
+    let mut field = |name| input::take_field(&mut fields, name).map(|value| value.and_then(word));
+    let mut offset = |name| {
+        // Data frames write 5 as 5.0.
+        let number = field(name)?.and_then(|word| word.trim_end_matches(".0").parse().ok());
+        number.ok_or(format!("a span's `{name}` is missing, or is not a whole number from 0"))
+    };
+    let (start, end): (usize, usize) = (offset("start")?, offset("end")?);
+    if start >= end || end > length {
+        return Err(format!(
             "the span {start}..{end} is empty, or outside the text's {length} code points"
-        )),
-        None => Ok(spans),
+        ));
     }
+    Ok(Span { start, end, kind: field("kind")?.unwrap_or("unknown".into()) })
 }
