@@ -26,7 +26,7 @@ impl Budget {
 
     /// Makes the newest messages that fit into a history that every API accepts.
     pub(super) fn tidy(self, mut messages: Vec<Message>, is_cut: bool) -> Vec<Message> {
-        if is_cut {
+        if is_cut && !messages.is_empty() {
             if let Some(first) = messages.iter().position(|message| message.role == Role::User) {
                 messages.drain(..first);
             } else {
