@@ -7,3 +7,5 @@ mod agent_loop;
 mod chat;
 mod eval;
 mod sessions;
+mod mcp_server;
+mod reload;

@@ -27,6 +27,8 @@
 #![warn(missing_docs)]
 
 // Each group of modules imports only from the groups below it.
+pub mod mcp_server;
+
 pub mod deployment;
 
 pub mod config;

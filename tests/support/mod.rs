@@ -16,6 +16,19 @@ pub fn api_key() -> String {
     format!("{}-{}", "sk", String::from_iter(mixed))
 }
 
+/// Blocks until `look` finds what is `awaited`.
+#[track_caller]
+pub fn eventually<T>(awaited: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let pause = || std::thread::sleep(std::time::Duration::from_millis(10));
+    let found = (0..24_000).find_map(|_| {
+        look().or_else(|| {
+            pause();
+            None
+        })
+    });
+    found.unwrap_or_else(|| panic!("waited four minutes in vain for {awaited}"))
+}
+
 /// The same cases in every run of a property test.
 pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);

@@ -14,6 +14,7 @@ mod outcome;
 mod run;
 mod runner;
 mod toolbox;
+mod toolset;
 mod turn;
 mod turns;
 
@@ -22,6 +23,7 @@ pub use definition::{Agent, Handoff};
 pub use outcome::{Cause, Event, RunError, RunResult, Summary, Withheld};
 pub use run::{Input, Run};
 pub use runner::{BuildError, Runner, RunnerBuilder};
+pub use toolset::{ToolAnswer, Toolset};
 
 /// Model calls in one run. More is nearly always a model that is going round in circles.
 pub const DEFAULT_MAX_TURNS: u32 = 10;

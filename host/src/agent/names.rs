@@ -40,9 +40,13 @@ pub fn assign_ids(calls: &mut [ToolCall], conversation: &[Message]) {
     let mut taken: HashSet<String> = earlier.map(|call| call.id.clone()).collect();
     for call in calls {
         if !is_legal(&call.id) || !taken.insert(call.id.clone()) {
-            call.id = format!("call_{:016x}", rand::random::<u64>());
+            call.id = new_id();
         }
     }
+}
+
+pub fn new_id() -> String {
+    format!("call_{:016x}", rand::random::<u64>())
 }
 
 #[cfg(test)]

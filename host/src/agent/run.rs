@@ -200,7 +200,7 @@ impl IntoFuture for Run {
     }
 }
 
-struct Abandon<'a>(&'a Ledger);
+pub(super) struct Abandon<'a>(pub &'a Ledger);
 
 impl Drop for Abandon<'_> {
     fn drop(&mut self) {

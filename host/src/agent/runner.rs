@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::toolbox::Toolbox;
-use super::{Agent, Input, Run};
+use super::{Agent, Input, Run, Toolset};
 use crate::Hooks;
 use crate::guard::{Guard, Guardrails, Stage};
 use crate::text::suggest;
@@ -111,6 +111,19 @@ impl RunnerBuilder {
     /// Says that some agents were left out, so that a tool guardrail may find no tool.
     pub(crate) fn partial(self) -> Self {
         Self { is_partial: true, ..self }
+    }
+
+    /// The tools of `holder`, which is not among the agents, under the runner's guardrails.
+    pub(crate) fn build_toolset(mut self, holder: Agent) -> Result<Toolset, BuildError> {
+        let toolbox = Toolbox::new(&holder, &IndexMap::new(), &self.tool_guardrails)?;
+        let is_held = |name: &String| toolbox.all_names().any(|tool| tool == name);
+        let idle = self.tool_guardrails.keys().find(|name| !is_held(name));
+        if let Some(name) = idle.filter(|_| !self.is_partial) {
+            let advice = suggest(name, toolbox.names());
+            return Err(BuildError::UnknownTool { name: name.clone(), advice });
+        }
+        self.is_partial = true;
+        Ok(Toolset { runner: self.build()?, holder: Arc::new((holder, toolbox)) })
     }
 
     /// Checks that every name resolves.

@@ -8,6 +8,7 @@ mod exit;
 mod init;
 mod input;
 mod log;
+mod mcp;
 mod output;
 mod project;
 mod run;
@@ -47,6 +48,7 @@ enum Command {
     Session(session::Args),
     Check(check::Args),
     Eval(eval::Args),
+    Mcp(mcp::Args),
     Validate(validate::Args),
 }
 
@@ -61,6 +63,7 @@ pub fn main() -> ExitCode {
             Command::Session(args) => args.execute(&project).await,
             Command::Check(args) => args.execute(&project).await,
             Command::Eval(args) => args.execute(&project).await,
+            Command::Mcp(args) => args.execute(&project).await,
             Command::Validate(args) => args.execute(&project).await,
         }
     });

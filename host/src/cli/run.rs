@@ -98,7 +98,7 @@ pub struct RunOptions {
     extra_body: Option<Map<String, Value>>,
 }
 
-fn json_object(text: &str) -> serde_json::Result<Map<String, Value>> {
+pub fn json_object(text: &str) -> serde_json::Result<Map<String, Value>> {
     serde_json::from_str(text)
 }
 

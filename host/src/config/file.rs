@@ -39,6 +39,11 @@ pub struct StageLists {
 }
 
 impl StageLists {
+    /// Only the lists of the two tool stages.
+    pub fn around_tools(&self) -> Self {
+        Self { input: Vec::new(), output: Vec::new(), ..self.clone() }
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (Stage, &str)> {
         let lists = Stage::ALL.into_iter().zip([
             &self.input,
@@ -85,6 +90,16 @@ pub struct AgentTable {
 }
 
 impl AgentTable {
+    /// Only what bears on a call of its sandboxed tools.
+    pub fn tools_alone(&self) -> Self {
+        Self {
+            tools: self.tools.clone(),
+            hooks: self.hooks.clone(),
+            guardrails: self.guardrails.around_tools(),
+            ..Self::default()
+        }
+    }
+
     pub fn settings(&self) -> Settings {
         let Self { temperature, top_p, max_tokens, .. } = *self;
         Settings {

@@ -26,6 +26,8 @@ pub struct Config {
     pub(crate) source: Source,
     /// The model that stands in for `[models.default]`.
     model_override: Option<String>,
+    /// The agent that stands in for `default_agent`.
+    agent_override: Option<String>,
 }
 
 impl Config {
@@ -48,7 +50,8 @@ impl Config {
     }
 
     fn from_source(source: Source) -> Result<Self, ConfigError> {
-        let config = Self { file: source.parse()?, source, model_override: None };
+        let config =
+            Self { file: source.parse()?, source, model_override: None, agent_override: None };
         config.validate()?;
         Ok(config)
     }
@@ -61,9 +64,21 @@ impl Config {
         Ok(Self { model_override: Some(name.into()), ..self })
     }
 
+    /// Makes this agent the default, if one is named.
+    pub fn with_agent(mut self, name: Option<&str>) -> Result<Self, ConfigError> {
+        let Some(name) = name else { return Ok(self) };
+        if let Some(fault) = self.unknown_agent(name) {
+            return Err(self.source.error(&[], fault));
+        }
+        self.file.default_agent = Some(name.into());
+        Ok(Self { agent_override: Some(name.into()), ..self })
+    }
+
     /// The file as it is now, with the same overrides.
     pub(crate) fn reread(&self) -> Result<Self, ConfigError> {
-        let config = Self::read(self.path())?;
+        let mut config = self.clone();
+        Self { file: config.file, source: config.source, .. } = Self::read(self.path())?;
+        let config = config.with_agent(self.agent_override.as_deref())?;
         self.model_override.as_deref().into_iter().try_fold(config, Self::with_model)
     }
 

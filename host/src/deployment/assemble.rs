@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::models::Models;
 use super::plan::Plan;
 use super::plugins::Plugins;
-use crate::agent::BuildError;
+use crate::agent::{BuildError, Toolset};
 use crate::config::{AgentTable, Config, ConfigError};
-use crate::model::Model;
+use crate::model::{Model, Script, ScriptedModel};
 use crate::{Agent, Handoff, Runner};
 
 pub fn runner(
@@ -15,7 +15,7 @@ pub fn runner(
     plan: &Plan,
     plugins: &Plugins,
     models: &mut Models,
-) -> Result<Runner, ConfigError> {
+) -> Result<(Runner, Option<Toolset>), ConfigError> {
     let file = &config.file;
     let mut builder = Runner::builder();
     for (name, table) in file.agents.iter().filter(|(name, _)| plan.agents.contains(name.as_str()))
@@ -24,8 +24,8 @@ pub fn runner(
         builder = builder.agent(agent(name, table, model, plugins)?);
     }
     if plan.has_runs {
-        builder = builder.default_agent(file.default_agent.clone());
-        for (stage, guard) in plugins.staged(&[], &file.guardrails)? {
+        builder = builder.default_agent(file.default_agent.clone().filter(|_| !plan.offers_tools));
+        for (stage, guard) in plugins.staged(&[], &plan.run_wide)? {
             builder = builder.guardrail(stage, guard);
         }
     } else {
@@ -36,7 +36,17 @@ pub fn runner(
             builder = builder.tool_guardrail(name, stage, guard);
         }
     }
-    builder.build().map_err(|error| {
+    let built = if plan.offers_tools {
+        // A `[tools.NAME]` table may be about a tool that is not offered.
+        if file.agents.len() > 1 {
+            builder = builder.partial();
+        }
+        let toolset = builder.build_toolset(tool_holder(config, plugins)?);
+        toolset.map(|toolset| (toolset.runner().clone(), Some(toolset)))
+    } else {
+        builder.build().map(|runner| (runner, None))
+    };
+    built.map_err(|error| {
         let keys: &[&str] = match &error {
             BuildError::RepeatedTool { agent, .. } => &["agents", agent, "tools"],
             BuildError::UnknownToolChoice { agent, .. } => &["agents", agent, "tool_choice"],
@@ -45,6 +55,17 @@ pub fn runner(
         };
         config.source.error(keys, &error)
     })
+}
+
+/// The agent whose tools are offered. It never runs, so its own model is not needed.
+fn tool_holder(config: &Config, plugins: &Plugins) -> Result<Agent, ConfigError> {
+    let model = Arc::new(ScriptedModel::new(Script::default()));
+    if let Some(name) = config.default_agent() {
+        return agent(name, &config.file.agents[name].tools_alone(), model, plugins);
+    }
+    let mut table = AgentTable::default();
+    table.tools.extend(config.file.plugins.keys().filter(|name| plugins.has_tools(name)).cloned());
+    agent("mcp", &table, model, plugins)
 }
 
 fn agent(

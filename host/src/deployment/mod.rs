@@ -17,6 +17,7 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 
 use crate::Runner;
+use crate::agent::Toolset;
 use crate::config::{Config, ConfigError};
 use crate::guard::Guard;
 use crate::sandbox::{Plugin, Sandbox};
@@ -35,6 +36,9 @@ pub enum Scope<'a> {
     Everything,
     /// These guardrails, and only the agents that they may run. Globs are taken.
     Guardrails(&'a [String]),
+    /// The default agent's sandboxed tools, or with no agent those of the plugins that have a table,
+    /// as a [`Toolset`]. Only the agents that plugins may run are loaded.
+    Tools,
 }
 
 /// Agents that are ready to run, with their plugins.
@@ -42,6 +46,7 @@ pub enum Scope<'a> {
 pub struct Deployment {
     config: Config,
     runner: Runner,
+    toolset: Option<Toolset>,
     models: Models,
     plugins: IndexMap<String, Plugin>,
     /// The file of each plugin that came from one.
@@ -83,11 +88,11 @@ impl Deployment {
         let mut seen = HashSet::new();
         guards.retain(|guard| seen.insert(guard.name().to_owned()));
         let mut models = Models::kept(earlier, config);
-        let runner = assemble::runner(config, &plan, &plugins, &mut models)?;
+        let (runner, toolset) = assemble::runner(config, &plan, &plugins, &mut models)?;
         let file = |name: &String| Some((name.clone(), catalog.locate(name).ok()?.path()?.into()));
         let files = plan.plugins.keys().filter_map(file).collect();
         let plugins = plugins.into_loaded();
-        Ok(Self { config: config.clone(), runner, models, plugins, files, guards })
+        Ok(Self { config: config.clone(), runner, toolset, models, plugins, files, guards })
     }
 
     /// The configuration that it was loaded from.
@@ -98,6 +103,11 @@ impl Deployment {
     /// Runs the agents.
     pub fn runner(&self) -> &Runner {
         &self.runner
+    }
+
+    /// The tools that [`Scope::Tools`] loaded.
+    pub fn toolset(&self) -> Option<&Toolset> {
+        self.toolset.as_ref()
     }
 
     /// The plugins that were loaded.

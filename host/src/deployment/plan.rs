@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::Scope;
 use super::catalog::Catalog;
-use crate::config::{ConfigError, StageLists};
+use crate::config::{AgentTable, ConfigError, StageLists};
 
 pub struct Plan<'a> {
     catalog: &'a Catalog<'a>,
@@ -13,16 +13,37 @@ pub struct Plan<'a> {
     pub plugins: IndexMap<String, Vec<String>>,
     /// Whether runs start here, and so meet the run-wide guardrails.
     pub has_runs: bool,
+    /// The run-wide guardrails that can come into play.
+    pub run_wide: StageLists,
+    /// Whether tools are called from outside, with no agent running.
+    pub offers_tools: bool,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(catalog: &'a Catalog<'a>, scope: Scope) -> Result<Self, ConfigError> {
         let file = &catalog.config.file;
         let has_runs = !matches!(scope, Scope::Guardrails(_));
-        let mut plan =
-            Self { catalog, agents: IndexSet::new(), plugins: IndexMap::new(), has_runs };
+        // In a file with no agent, a `[tools.NAME]` table can only be meant for that.
+        let offers_tools = matches!(scope, Scope::Tools)
+            || matches!(scope, Scope::Everything)
+                && file.agents.is_empty()
+                && !file.tools.is_empty();
+        let mut plan = Self {
+            catalog,
+            agents: IndexSet::new(),
+            plugins: IndexMap::new(),
+            has_runs,
+            run_wide: file.guardrails.clone(),
+            offers_tools,
+        };
         if let Scope::Guardrails(names) = scope {
             names.iter().try_for_each(|name| plan.add_plugins(&[], name))?;
+        } else if let Scope::Tools = scope {
+            plan.add_guardrails(&[], &file.guardrails.around_tools())?;
+            match catalog.config.default_agent() {
+                Some(name) => plan.add_uses(name, &file.agents[name].tools_alone())?,
+                None => plan.add_tables()?,
+            }
         } else {
             plan.add_guardrails(&[], &file.guardrails)?;
             file.agents.keys().try_for_each(|name| plan.add_agent(name))?;
@@ -32,10 +53,20 @@ impl<'a> Plan<'a> {
                 plan.add_guardrails(&["tools", name], &tool.guardrails)
             })?;
         }
-        if let Scope::Everything = scope {
-            file.plugins.keys().try_for_each(|name| plan.add_plugins(&["plugins", name], name))?;
+        match scope {
+            Scope::Everything => plan.add_tables()?,
+            Scope::Tools if plan.agents.is_empty() => {
+                plan.run_wide = file.guardrails.around_tools()
+            }
+            Scope::Tools => plan.add_guardrails(&[], &file.guardrails)?,
+            Scope::Agents | Scope::Guardrails(_) => {}
         }
         Ok(plan)
+    }
+
+    fn add_tables(&mut self) -> Result<(), ConfigError> {
+        let mut names = self.catalog.config.file.plugins.keys();
+        names.try_for_each(|name| self.add_plugins(&["plugins", name], name))
     }
 
     fn add_agent(&mut self, name: &'a str) -> Result<(), ConfigError> {
@@ -43,6 +74,11 @@ impl<'a> Plan<'a> {
             return Ok(());
         }
         let agent = &self.catalog.config.file.agents[name];
+        self.add_uses(name, agent)?;
+        agent.other_agents().try_for_each(|(_, other)| self.add_agent(other))
+    }
+
+    fn add_uses(&mut self, name: &str, agent: &AgentTable) -> Result<(), ConfigError> {
         self.add_guardrails(&["agents", name], &agent.guardrails)?;
         for entry in &agent.tools {
             self.add_plugins(&["agents", name, "tools", entry], self.catalog.split_tool(entry).0)?;
@@ -50,8 +86,7 @@ impl<'a> Plan<'a> {
         agent
             .hooks
             .iter()
-            .try_for_each(|entry| self.add_plugins(&["agents", name, "hooks", entry], entry))?;
-        agent.other_agents().try_for_each(|(_, other)| self.add_agent(other))
+            .try_for_each(|entry| self.add_plugins(&["agents", name, "hooks", entry], entry))
     }
 
     fn add_guardrails(&mut self, owner: &[&str], lists: &StageLists) -> Result<(), ConfigError> {

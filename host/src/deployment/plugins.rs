@@ -41,6 +41,10 @@ impl<'a> Plugins<'a> {
         self.loaded.into_iter().map(|(name, (plugin, _))| (name, plugin)).collect()
     }
 
+    pub fn has_tools(&self, name: &str) -> bool {
+        self.loaded[name].0.kinds().contains(&"tools")
+    }
+
     /// The guards that a list's `entry`, at `keys`, stands for.
     pub fn guards(&self, keys: &[&str], entry: &str) -> Result<Vec<Guard>, ConfigError> {
         self.each(keys, entry, "a guardrail", |_, guard| guard.cloned())

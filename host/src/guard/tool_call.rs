@@ -79,6 +79,8 @@ pub(crate) struct Admitted<'a> {
 /// What came of a call that ran.
 pub(crate) struct Ran {
     pub succeeded: bool,
+    /// A guardrail kept the result back.
+    pub is_withheld: bool,
     /// What its caller may read.
     pub result: Result<String, Stop>,
 }
@@ -196,7 +198,7 @@ impl Admitted<'_> {
             self.span.record_text("output", || text.as_str().into());
         }
         let result = result.map(|text| if succeeded { text } else { format!("Error: {text}") });
-        Ran { succeeded, result: result.or_else(rejection) }
+        Ran { succeeded, is_withheld: result.is_err(), result: result.or_else(rejection) }
     }
 
     fn mask(&self, text: &str, labels: &[String]) -> Result<String, ToolError> {
