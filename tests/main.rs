@@ -6,6 +6,6 @@ mod support;
 mod agent_loop;
 mod chat;
 mod eval;
-mod sessions;
 mod mcp_server;
 mod reload;
+mod sessions;

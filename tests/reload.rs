@@ -1,7 +1,9 @@
 //! Hot reload: what takes effect, what is refused, and what is kept.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::symlink;
+use std::process::Stdio;
 use std::sync::Arc;
 
 use banister::config::Config;
@@ -10,7 +12,7 @@ use banister::sandbox::Plugin;
 use banister::{Cause, block_on};
 use futures::StreamExt;
 
-use crate::support::{Project, TextChecks, act, eventually, guests, say};
+use crate::support::{Outcome, Project, TextChecks, act, eventually, guests, say};
 
 const AGENT: &str = "[models.default]\napi = \"scripted\"\n\n[agents.a]\n";
 
@@ -319,6 +321,25 @@ fn a_run_keeps_the_set_that_it_started_with() {
     assert_eq!(outcome.unwrap().output, "one");
     let later = watched.live.current().runner().run("hello").wait().unwrap_err();
     assert!(matches!(later.cause, Cause::OutputBlocked { .. }));
+}
+
+#[test]
+fn a_chat_takes_up_a_reload_even_one_that_renames_its_agent() {
+    let project = project(AGENT);
+    let mut child = project.command(&["chat"]).stdin(Stdio::piped()).spawn().unwrap();
+    let mut answers = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let mut ask = || {
+        writeln!(child.stdin.as_mut().unwrap(), "ada@example.org").unwrap();
+        answers.next().unwrap()
+    };
+    assert_eq!(ask(), "You said: ada@example.org");
+
+    let renamed = format!("{}guardrails.input = [\"pii\"]", AGENT.replace("agents.a", "agents.b"));
+    fs::write(project.path("banister.toml"), renamed).unwrap();
+    log.find(|line| line.contains("generation 2")).unwrap();
+    assert_eq!(ask(), "You said: [EMAIL]");
+    Outcome::from(child.wait_with_output().unwrap()).exits(0);
 }
 
 #[test]

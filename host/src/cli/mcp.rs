@@ -29,7 +29,8 @@ impl Args {
             tracing::warn!("there is no sandboxed tool to offer; name one in an agent's `tools`");
         }
         let server = McpServer::new(live.clone(), self.context.unwrap_or_default());
-        server.serve_on(tokio::io::stdin(), tokio::io::stdout()).await?;
-        Ok(Exit::Done)
+        let served = server.serve_on(tokio::io::stdin(), tokio::io::stdout()).await;
+        live.current().runner().tracer().flush();
+        served.map(|()| Exit::Done)
     }
 }

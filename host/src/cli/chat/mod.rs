@@ -5,7 +5,7 @@ mod keyboard;
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
-use banister::deployment::{Deployment, Scope};
+use banister::deployment::Live;
 use banister::guard::{Decision, Report, Stage};
 use banister::session::{MemorySession, Session};
 use banister::text::excerpt;
@@ -35,18 +35,18 @@ impl Args {
         let agent = self.options.agent(&config)?.into();
         let unsaved = || Arc::new(MemorySession::new(config.history_budget())) as _;
         let session = self.options.session(&config)?.unwrap_or_else(unsaved);
-        let deployment = project.deploy(&config, Scope::Agents).await?;
+        let live = Live::start(config, project.sandbox()?).await?;
         let context = self.options.context();
-        let mut chat = Chat { deployment, options: self.options, session, agent, context };
+        let mut chat = Chat { live, options: self.options, session, agent, context };
         let exit = chat.converse().await;
-        chat.deployment().runner().tracer().flush();
+        chat.live.current().runner().tracer().flush();
         exit
     }
 }
 
 /// What carries over from one message to the next.
 struct Chat {
-    deployment: Deployment,
+    live: Live,
     options: RunOptions,
     session: Arc<dyn Session>,
     agent: String,
@@ -55,11 +55,6 @@ struct Chat {
 }
 
 impl Chat {
-    /// The agents as they are now. Each message asks once.
-    fn deployment(&self) -> Deployment {
-        self.deployment.clone()
-    }
-
     async fn converse(&mut self) -> anyhow::Result<Exit> {
         let (mut keyboard, mut exit) = (Keyboard::new()?, Exit::Done);
         if keyboard.is_terminal() {
@@ -83,7 +78,14 @@ impl Chat {
     }
 
     async fn answer(&mut self, message: String) -> io::Result<Exit> {
-        let run = self.deployment().runner().run(message).agent(&self.agent);
+        let deployment = self.live.current();
+        if deployment.config().unknown_agent(&self.agent).is_some()
+            && let Ok(first) = self.options.agent(deployment.config())
+        {
+            tracing::info!("a reload removed the agent `{}`, so `{first}` takes over", self.agent);
+            self.agent = first.into();
+        }
+        let run = deployment.runner().run(message).agent(&self.agent);
         let run = run.context(self.context.clone()).session(self.session.clone());
         let mut screen = Screen(Output::new());
         let outcome = tokio::select! {
