@@ -6,7 +6,7 @@ use super::Runner;
 use super::journal::Journal;
 use super::turns::{Loop, Shared};
 use crate::guard::{Check, Cleared, Decision, Guard, Guardrails, Ledger, Report, Stage, Stop};
-use crate::{Call, Message};
+use crate::{Call, Message, trace};
 
 /// What came of [`Runner::check`].
 #[derive(Clone, Debug)]
@@ -32,6 +32,10 @@ impl Checked {
 impl Runner {
     /// Checks `text` as a run would at `stage`. No model is called, unless a guard runs an agent.
     pub async fn check(&self, stage: Stage, guards: &[Guard], text: &str) -> Checked {
+        trace::hold_text(Box::pin(self.check_held(stage, guards, text))).await
+    }
+
+    async fn check_held(&self, stage: Stage, guards: &[Guard], text: &str) -> Checked {
         let shared = Shared::new(self.0.clone(), Guardrails::default(), Ledger::default());
         let call = Loop::new(shared.clone(), Call::default(), Journal::default()).call;
         let check = Check::new(stage, &call, &shared.ledger);

@@ -56,6 +56,11 @@ impl RunAgent for Nested {
             }
         };
 
+        if matches!(cause, Cause::InputBlocked(_) | Cause::GuardrailFailed(_) | Cause::TooLarge(_))
+        {
+            // The caller's spans already hold what it sent.
+            trace::forget_text();
+        }
         let blocker = cause.blocked_by();
         let tripped = blocker.is_some_and(|report| report.action == Decision::Tripwire);
         let error = match blocker {

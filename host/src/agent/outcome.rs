@@ -220,10 +220,14 @@ impl Cause {
         }
     }
 
-    /// The message without what a model server said, which can repeat the conversation.
+    /// The message without what others said, which can repeat the conversation or the context.
     pub fn summary(&self) -> String {
         match self {
             Self::Model(error) => error.summary.clone(),
+            Self::GuardrailFailed(report) => report.summary(),
+            Self::Instructions(_) => "the instructions do not fit the context".into(),
+            Self::Hook(_) => "a hook failed".into(),
+            Self::Session(_) => "the session failed".into(),
             cause => cause.to_string(),
         }
     }

@@ -12,7 +12,7 @@ use super::{Cause, Event, RunError, RunResult, Runner, Summary};
 use crate::guard::{Guard, Guardrails, Ledger, Stage};
 use crate::model::Settings;
 use crate::session::Session;
-use crate::trace::{self, TraceOptions};
+use crate::trace::{self, Status, TraceOptions};
 use crate::{Call, Context, Message};
 
 /// What the caller sends: one message of the user's, or several messages.
@@ -168,7 +168,13 @@ impl Run {
         let call = Call { agent: agent.into(), context: self.context.clone(), ..Call::default() };
         let mut run = Loop::new(shared.clone(), call, Journal::new(self.session));
         (run.events, run.settings, run.max_turns) = (events, self.settings, self.max_turns);
+        trace::record_status(Status::Cancelled);
         let outcome: Result<_, Cause> = run.run(self.input.0).await;
+        trace::record_status(match &outcome {
+            Ok(_) => Status::Completed,
+            Err(cause) if cause.blocked_by().is_some() => Status::Blocked,
+            Err(_) => Status::Failed,
+        });
 
         let guardrails = shared.ledger.close().await;
         let summary = Summary {

@@ -10,7 +10,7 @@ use super::turns::{Loop, Seat};
 use super::{Agent, Cause, Event};
 use crate::guard::{Check, Guard, Release, Stage, combined};
 use crate::model::{Chunks, ModelError, Reply, Request, Settings, ToolChoice, asking_for};
-use crate::trace::{Span, SpanData};
+use crate::trace::{Gate, Span, SpanData};
 use crate::{Schema, Usage};
 
 /// Some servers answer a forced tool choice with prose, for as long as they are let.
@@ -123,7 +123,9 @@ impl Loop {
         chunks: Option<Chunks>,
         span: &mut Span,
     ) -> Result<Reply, ModelError> {
-        let outcome = span.scope(agent.model.respond(request, chunks)).await;
+        // Never opened: a span that a model starts has seen its reply unchecked.
+        let gate = Gate::closed();
+        let outcome = span.gated_scope(&gate, agent.model.respond(request, chunks)).await;
         span.stop_clock();
         match &outcome {
             Ok(reply) => {

@@ -13,6 +13,7 @@ mod output;
 mod project;
 mod run;
 mod session;
+mod trace;
 mod validate;
 
 use std::process::ExitCode;
@@ -50,6 +51,7 @@ enum Command {
     Eval(eval::Args),
     Mcp(mcp::Args),
     Validate(validate::Args),
+    Trace(trace::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -65,6 +67,7 @@ pub fn main() -> ExitCode {
             Command::Eval(args) => args.execute(&project).await,
             Command::Mcp(args) => args.execute(&project).await,
             Command::Validate(args) => args.execute(&project).await,
+            Command::Trace(args) => args.execute().await,
         }
     });
     outcome.unwrap_or_else(|error| Exit::report(&error)).into()

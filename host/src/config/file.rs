@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use super::models::ModelTable;
 use super::sessions::SessionsTable;
+use super::tracing::TracingTable;
 use crate::guard::{Enforcement, OnError, Stage};
 use crate::model::{Settings, ToolChoice};
 use crate::sandbox::{Limits, Origin};
@@ -26,6 +27,7 @@ pub struct File {
     pub sessions: SessionsTable,
     pub plugins: IndexMap<String, PluginTable>,
     pub tools: IndexMap<String, ToolTable>,
+    pub tracing: TracingTable,
 }
 
 /// The names of guardrails, for each stage.

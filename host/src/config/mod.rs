@@ -5,6 +5,7 @@ mod grants;
 mod models;
 mod sessions;
 mod source;
+mod tracing;
 mod validate;
 
 use std::io;

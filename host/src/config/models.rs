@@ -41,7 +41,9 @@ fn api<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Api>, D::Err
     Ok(found)
 }
 
-fn http_url<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Url>, D::Error> {
+pub(super) fn http_url<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Url>, D::Error> {
     let url = Url::parse(&String::deserialize(deserializer)?)
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"));

@@ -24,6 +24,7 @@ pub fn runner(
         builder = builder.agent(agent(name, table, model, plugins)?);
     }
     if plan.has_runs {
+        builder = builder.tracer(config.tracer()?);
         builder = builder.default_agent(file.default_agent.clone().filter(|_| !plan.offers_tools));
         for (stage, guard) in plugins.staged(&[], &plan.run_wide)? {
             builder = builder.guardrail(stage, guard);

@@ -40,7 +40,7 @@ impl Ledger {
     }
 
     pub(super) fn record(&self, report: Report) {
-        tracing::debug!("{report}");
+        tracing::debug!("{}", report.summary());
         if let Some(listener) = &self.listener {
             listener(&report);
         }

@@ -53,6 +53,10 @@ impl Member {
             Ok(verdict) => verdict,
             Err(error) => return self.fail(check, &subject, format!("{error:#}")),
         };
+        if let Some(info) = &verdict.info {
+            // Another guardrail may yet block the subject, so no verdict's `info` may quote it.
+            span.record_text("info", || trace::unquoted(info.clone(), &subject.text));
+        }
 
         let start = self.settled;
         self.settled += verdict.settled;
@@ -72,16 +76,11 @@ impl Member {
 
         let (decision, message) = self.decide(action, check, is_redactable);
         if decision.blocks() {
-            return Err(Stop::Blocked(Box::new(self.report(check, &subject, decision, message))));
+            return Err(Stop::Blocked(Box::new(self.report(check, decision, message))));
         }
         if !subject.partial {
             let redacted_earlier = decision == Decision::Allow && !self.labels.is_empty();
-            self.report(
-                check,
-                &subject,
-                if redacted_earlier { Decision::Redact } else { decision },
-                None,
-            );
+            self.report(check, if redacted_earlier { Decision::Redact } else { decision }, None);
         }
         Ok(())
     }
@@ -140,22 +139,20 @@ impl Member {
             self.awaits_whole = true;
             return Ok(());
         }
-        let report = self.report(check, subject, Decision::Failed, Some(cause));
+        // A plugin's failure is in the host's words. Any other's may quote the subject.
+        let is_plugin = self.guard.guardrail.digest().is_some();
+        let told = if is_plugin { cause.clone() } else { "it returned an error".into() };
+        self.span.iter_mut().for_each(|span| span.fail(&told));
+        let report = self.report(check, Decision::Failed, Some(cause));
         if !tolerated {
             return Err(Stop::Failed(Box::new(report)));
         }
-        tracing::warn!("{report}");
+        tracing::warn!("{}: {told}", report.summary());
         trace::forget_text();
         Ok(())
     }
 
-    fn report(
-        &mut self,
-        check: &Check,
-        subject: &Subject,
-        action: Decision,
-        message: Option<String>,
-    ) -> Report {
+    fn report(&mut self, check: &Check, action: Decision, message: Option<String>) -> Report {
         let report = Report {
             guardrail: self.guard.name.to_string(),
             stage: check.stage,
@@ -166,8 +163,8 @@ impl Member {
             labels: std::mem::take(&mut self.labels).into_iter().collect(),
             message,
         };
-        if let Some(span) = self.span.take() {
-            end_span(span, &report, subject);
+        if let Some(mut span) = self.span.take() {
+            span.record_verdict(action.as_str(), action.blocks(), &report.labels);
         }
         check.ledger.record(report.clone());
         report
@@ -213,21 +210,4 @@ fn start_span(guard: &Guard, stage: Stage) -> Span {
         labels: Vec::new(),
         digest: guard.guardrail.digest().map(Into::into),
     })
-}
-
-fn end_span(mut span: Span, report: &Report, subject: &Subject) {
-    span.update(|data| {
-        if let SpanData::Guardrail { verdict, triggered, labels, .. } = data {
-            *verdict = report.action.as_str().into();
-            *triggered = report.action.blocks();
-            labels.clone_from(&report.labels);
-        }
-    });
-    if let Some(info) = &report.info {
-        // Another guardrail may yet block the subject, so no verdict's `info` may quote it.
-        span.record_text("info", || trace::unquoted(info.clone(), &subject.text));
-    }
-    if let (Decision::Failed, Some(cause)) = (report.action, &report.message) {
-        span.fail(cause);
-    }
 }

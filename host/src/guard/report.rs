@@ -69,6 +69,14 @@ pub struct Report {
     pub message: Option<String>,
 }
 
+impl Report {
+    /// The message for traces and logs: without a failure's cause, which can quote the subject.
+    pub(crate) fn summary(&self) -> String {
+        let message = self.message.clone().filter(|_| self.action != Decision::Failed);
+        Self { message, ..self.clone() }.to_string()
+    }
+}
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verb = match self.action {
@@ -107,4 +115,14 @@ pub enum Stop {
     /// It is more than a check may read.
     #[error("the {0} is over the limit of {limit} MiB for one check", limit = MAX_SUBJECT_BYTES >> 20)]
     TooLarge(Stage),
+}
+
+impl Stop {
+    /// The message for traces and logs.
+    pub(crate) fn summary(&self) -> String {
+        match self {
+            Self::Failed(report) => report.summary(),
+            stop => stop.to_string(),
+        }
+    }
 }

@@ -102,7 +102,7 @@ impl<'a> ToolGuard<'a> {
             }
             Ok(Err(fault)) => ("the arguments are not valid".into(), format!("Error: {fault}")),
             Err(stop) => {
-                span.fail(&stop);
+                span.fail(stop.summary());
                 (stop.to_string(), rejection(stop)?)
             }
         };
@@ -189,7 +189,7 @@ impl Admitted<'_> {
             }
         };
         match (&result, outcome) {
-            (Err(stop), _) => self.span.fail(stop),
+            (Err(stop), _) => self.span.fail(stop.summary()),
             (_, Err(ToolError::Broke(cause))) => self.span.fail(cause),
             (_, Err(ToolError::Reported(_))) => self.span.fail("the tool returned an error"),
             (_, Ok(_)) => {}

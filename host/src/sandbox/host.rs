@@ -84,8 +84,9 @@ impl HostSpan for State {
     fn new(&mut self, name: String, data: String) -> Result<Resource<Span>> {
         self.account.charge(&self.account.spans, 1, MAX_SPANS, Failure::Spans)?;
         self.keep(data.len())?;
-        let data = serde_json::from_str(&data).unwrap_or(Value::String(data));
-        Ok(self.table.push(Span::custom(excerpt(&name, LONGEST_SPAN_NAME), data))?)
+        let data = || serde_json::from_str(&data).unwrap_or_else(|_| data.as_str().into());
+        let name = excerpt(&name, LONGEST_SPAN_NAME);
+        Ok(self.table.push(Span::of_plugin(&self.account.terms.name, name, data))?)
     }
 
     fn drop(&mut self, span: Resource<Span>) -> Result<()> {

@@ -1,15 +1,27 @@
 //! Traces: what a run did, and why it was blocked.
 //!
 //! A [`Trace`] holds [`Span`]s. The current one follows the future that it is
-//! [scoped](Span::scope) over, so parents are right however futures interleave.
+//! [scoped](Span::scope) over, so parents are right however futures interleave. A [`Tracer`] hands
+//! them to [`Processor`]s, such as a [`BatchProcessor`] before the [`Store`] or an [`HttpExporter`].
 
+mod batch;
+mod export;
+mod held;
 mod privacy;
 mod record;
+mod sdk;
 mod span;
+mod store;
 mod tracer;
 
-pub(crate) use privacy::{Gate, forget_text, forget_value, hold_text, unquoted};
-pub use record::{SpanData, SpanId, SpanRecord, TraceId, TraceRecord};
+pub use batch::{BatchProcessor, ExportError, Exporter};
+pub use export::{Destination, Format, HttpExporter};
+pub(crate) use held::{forget_text, forget_value, hold_text, record_status};
+pub(crate) use privacy::{Gate, unquoted};
+pub use record::{Recording, SpanData, SpanId, SpanRecord, Status, TraceId, TraceRecord};
+pub use sdk::timestamp;
 pub use span::{Span, in_current_scope};
 pub(crate) use span::{current_trace_id, untraced};
+pub use store::{Filter, Objection, Retention, Store, StoredTrace, TraceSummary};
+pub(crate) use tracer::disabled_by_environment;
 pub use tracer::{Processor, Trace, TraceOptions, Tracer};

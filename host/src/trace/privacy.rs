@@ -3,87 +3,37 @@
 //! A verdict can come after the text was first seen. So where a trace includes text, a run's spans
 //! are held until the run ends, and only then is it decided what text they keep.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use aho_corasick::{AhoCorasick, MatchKind};
-use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::record::SpanRecord;
 use super::span::Scope;
-use super::tracer::OpenTrace;
 
 const WITHHELD: &str = "[withheld]";
 
-/// Runs `run`, holding its spans back if the trace includes text.
-pub(crate) fn hold_text<F: Future>(run: F) -> impl Future<Output = F::Output> {
-    let scope = Scope::current().map(|mut scope| {
-        if scope.trace.includes_text() && scope.held.is_none() {
-            scope.held =
-                Some(Arc::new(Held { trace: scope.trace.clone(), state: Mutex::default() }));
-        }
-        scope
-    });
-    Scope::enter(scope, run)
-}
+/// Takes values that guardrails found out of spans.
+pub(super) struct Scrubber(AhoCorasick);
 
-/// Takes `value` out of every span of the current run.
-pub(crate) fn forget_value(value: &str) {
-    with_held(|state| state.values.push(value.into()));
-}
-
-/// Takes all text out of the current run's spans.
-pub(crate) fn forget_text() {
-    with_held(|state| state.forget_text = true);
-}
-
-fn with_held(change: impl FnOnce(&mut HeldState)) {
-    if let Some(held) = Scope::current().and_then(|scope| scope.held) {
-        change(&mut held.state.lock());
-    }
-}
-
-/// The spans of a run in progress.
-pub(super) struct Held {
-    trace: Arc<OpenTrace>,
-    state: Mutex<HeldState>,
-}
-
-#[derive(Default)]
-struct HeldState {
-    spans: Vec<(SpanRecord, Gate)>,
-    values: Vec<String>,
-    forget_text: bool,
-}
-
-impl Held {
-    pub fn push(&self, span: SpanRecord, gate: Gate) {
-        self.state.lock().spans.push((span, gate));
-    }
-}
-
-impl Drop for Held {
-    fn drop(&mut self) {
-        let HeldState { spans, values, forget_text } = std::mem::take(self.state.get_mut());
+impl Scrubber {
+    /// `None` if the values are too many to search for.
+    pub fn new(values: &HashSet<String>) -> Option<Self> {
         // A value may also stand inside JSON that is itself a string, such as a call's arguments.
-        let escaped = values.iter().map(|value| Value::from(&**value).to_string());
-        let escaped: Vec<_> =
-            escaped.map(|quoted| quoted[1..quoted.len() - 1].to_owned()).collect();
+        let quoted = Vec::from_iter(values.iter().map(|value| Value::from(&**value).to_string()));
+        let escaped = quoted.iter().map(|quoted| &quoted[1..quoted.len() - 1]);
         let searcher = AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostLongest)
             .ascii_case_insensitive(true)
-            .build(values.iter().chain(&escaped));
-        for (mut span, gate) in spans {
-            match &searcher {
-                Ok(searcher) if !forget_text && gate.is_open() => {
-                    for value in span.text.values_mut() {
-                        rewrite_text(value, &|text| without(searcher, text));
-                    }
-                }
-                _ => span.text.clear(),
-            }
-            self.trace.each_processor(|processor| processor.on_span_end(&span));
+            .build(values.iter().map(String::as_str).chain(escaped));
+        searcher.ok().map(Self)
+    }
+
+    pub fn scrub(&self, span: &mut SpanRecord) {
+        for value in span.text.values_mut() {
+            rewrite_text(value, &|text| without(&self.0, text));
         }
     }
 }
@@ -125,12 +75,16 @@ fn rewrite_text(value: &mut Value, rewrite: &impl Fn(&str) -> Option<String>) {
 pub(crate) fn unquoted(mut info: Value, subject: &str) -> Value {
     const SHORTEST_WORD: usize = 4;
     let subject = subject.to_lowercase();
-    let vocabulary: std::collections::HashSet<_> = words(&subject).collect();
+    let vocabulary: HashSet<_> = words(&subject).filter(|word| !word.is_empty()).collect();
     rewrite_text(&mut info, &|text| {
         let text = text.to_lowercase();
         let quotes =
             words(&text).any(|word| word.len() >= SHORTEST_WORD && vocabulary.contains(word));
-        (quotes || text.contains(subject.trim())).then(|| WITHHELD.into())
+        // Short words count where there are no others, as in `bob@x.io`.
+        let mut own = words(&text).filter(|word| !word.is_empty()).peekable();
+        let is_excerpt = own.peek().is_some() && own.all(|word| vocabulary.contains(word));
+        let is_copy = !subject.trim().is_empty() && text.contains(subject.trim());
+        (quotes || is_excerpt || is_copy).then(|| WITHHELD.into())
     });
     info
 }
@@ -155,7 +109,7 @@ pub(crate) struct Gate(Option<Arc<(AtomicBool, Gate)>>);
 impl Gate {
     /// A closed gate, inside the current one.
     pub fn closed() -> Self {
-        let scope = Scope::current().filter(|scope| scope.held.is_some());
+        let scope = Scope::current().filter(|scope| scope.keeps_text());
         Self(scope.map(|scope| Arc::new((AtomicBool::new(false), scope.gate))))
     }
 
@@ -165,7 +119,7 @@ impl Gate {
         }
     }
 
-    fn is_open(&self) -> bool {
+    pub(super) fn is_open(&self) -> bool {
         self.0
             .as_deref()
             .is_none_or(|(open, outer)| open.load(Ordering::Relaxed) && outer.is_open())

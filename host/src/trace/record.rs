@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -88,6 +88,63 @@ pub struct TraceRecord {
     pub started_at: SystemTime,
 }
 
+/// The spans of one run, which travel together so that none is kept without the others.
+#[derive(Clone, Debug)]
+pub struct Recording {
+    /// The trace that they belong to. It may have more recordings.
+    pub trace: Arc<TraceRecord>,
+    /// No recording of the trace came before this one.
+    pub is_first: bool,
+    /// How the run ended.
+    pub status: Status,
+    /// The spans, children before their parents.
+    pub spans: Vec<SpanRecord>,
+}
+
+impl Recording {
+    /// From the start of its first span to the end of its last.
+    pub fn period(&self) -> (SystemTime, SystemTime) {
+        let start = self.spans.iter().map(|span| span.started_at).min();
+        let start = start.unwrap_or(self.trace.started_at);
+        (start, self.spans.iter().map(|span| span.ended_at).fold(start, Ord::max))
+    }
+}
+
+/// How a run ended. A trace of several runs has the greatest of theirs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// It gave an answer.
+    Completed,
+    /// Its caller stopped waiting.
+    Cancelled,
+    /// Something went wrong.
+    Failed,
+    /// A guardrail stopped it.
+    Blocked,
+}
+
+impl Status {
+    /// The name in `trace list`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Completed => "completed",
+            Self::Cancelled => "cancelled",
+            Self::Failed => "failed",
+            Self::Blocked => "blocked",
+        }
+    }
+
+    /// What a span says of work that is not an agent's run.
+    pub(super) fn of(span: &SpanRecord) -> Self {
+        match span.data {
+            SpanData::Guardrail { triggered: true, .. } => Self::Blocked,
+            _ if span.error.is_some() => Self::Failed,
+            _ => Self::Completed,
+        }
+    }
+}
+
 /// One step of a trace.
 #[derive(Clone, Debug)]
 pub struct SpanRecord {
@@ -110,9 +167,16 @@ pub struct SpanRecord {
     pub text: Map<String, Value>,
 }
 
+impl SpanRecord {
+    /// How long it took.
+    pub fn duration(&self) -> Duration {
+        self.ended_at.duration_since(self.started_at).unwrap_or_default()
+    }
+}
+
 /// What kind of step a span is.
+// The store writes variants and fields by position, so a change here needs a new version there.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
 pub enum SpanData {
     /// An agent's time in charge of the conversation.
     Agent {
@@ -170,7 +234,8 @@ pub enum SpanData {
     },
     /// A step that a plugin or the embedding program named.
     Custom {
-        /// What they called it.
+        /// What the program called it, or else the plugin's own name. What a plugin calls its span
+        /// may be conversation text, so that is the text `name`.
         name: String,
     },
 }

@@ -5,8 +5,10 @@ use std::time::SystemTime;
 
 use serde_json::{Map, Value};
 use tracing::Instrument;
+use tracing::field::Empty;
 
-use super::privacy::{Gate, Held};
+use super::held::Held;
+use super::privacy::Gate;
 use super::record::{SpanData, SpanId, SpanRecord, TraceId};
 use super::tracer::OpenTrace;
 
@@ -26,6 +28,11 @@ pub(super) struct Scope {
 impl Scope {
     pub fn root(trace: Arc<OpenTrace>) -> Self {
         Self { trace, parent: None, held: None, gate: Gate::default() }
+    }
+
+    /// Outside a run nothing would take back what a guardrail objects to later.
+    pub fn keeps_text(&self) -> bool {
+        self.held.is_some() && self.trace.includes_text()
     }
 
     pub fn current() -> Option<Self> {
@@ -63,14 +70,29 @@ impl Span {
     /// Starts a span of your own. `data` is recorded only where sensitive data is included.
     pub fn custom(name: impl Into<String>, data: Value) -> Self {
         let mut span = Self::start(SpanData::Custom { name: name.into() });
-        span.record_text("data", || data);
+        if let Some((record, scope)) = span.open.as_deref_mut()
+            && scope.trace.includes_text()
+        {
+            record.text.insert("data".into(), data);
+        }
+        span
+    }
+
+    /// Starts a span that a plugin asked for. Its `name` may be conversation text, like its data.
+    pub(crate) fn of_plugin(plugin: &str, name: String, data: impl FnOnce() -> Value) -> Self {
+        let mut span = Self::start(SpanData::Custom { name: plugin.into() });
+        span.record_text("name", || name.into());
+        span.record_text("data", data);
         span
     }
 
     pub(crate) fn start(data: SpanData) -> Self {
         let (kind, name) = data.title();
-        let mirror = tracing::info_span!("banister", kind, name, error = tracing::field::Empty);
-        let open = Scope::current().map(|scope| {
+        let scope = Scope::current();
+        let trace_id = scope.as_ref().map(|scope| scope.trace.record.id.as_str());
+        let mirror =
+            tracing::info_span!("banister", kind, name, trace_id, verdict = Empty, error = Empty);
+        let open = scope.map(|scope| {
             let now = SystemTime::now();
             let record = SpanRecord {
                 id: SpanId::random(),
@@ -122,6 +144,18 @@ impl Span {
         }
     }
 
+    /// Gives a guardrail's span its result.
+    pub(crate) fn record_verdict(&mut self, action: &str, blocks: bool, found: &[String]) {
+        self.mirror.record("verdict", action);
+        self.update(|data| {
+            if let SpanData::Guardrail { verdict, triggered, labels, .. } = data {
+                action.clone_into(verdict);
+                *triggered = blocks;
+                *labels = found.into();
+            }
+        });
+    }
+
     pub(crate) fn update(&mut self, change: impl FnOnce(&mut SpanData)) {
         if let Some((record, _)) = self.open.as_deref_mut() {
             change(&mut record.data);
@@ -131,7 +165,7 @@ impl Span {
     /// Records cleared conversation text, if the trace includes any.
     pub(crate) fn record_text(&mut self, key: &str, text: impl FnOnce() -> Value) {
         if let Some((record, scope)) = self.open.as_deref_mut()
-            && scope.trace.includes_text()
+            && scope.keeps_text()
         {
             record.text.insert(key.into(), text());
         }
@@ -153,7 +187,10 @@ impl Drop for Span {
         let Some((record, scope)) = self.open.take().map(|open| *open) else { return };
         match &scope.held {
             Some(held) => held.push(record, scope.gate),
-            None => scope.trace.each_processor(|processor| processor.on_span_end(&record)),
+            None => {
+                scope.trace.each_processor(|processor| processor.on_span_end(&record));
+                scope.trace.deliver(vec![record], None);
+            }
         }
     }
 }

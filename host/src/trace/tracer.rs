@@ -1,11 +1,13 @@
 //! Starting traces, and handing them to processors.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
 use serde_json::{Map, Value};
 
-use super::record::{SpanRecord, TraceId, TraceRecord};
+use super::held;
+use super::record::{Recording, SpanRecord, Status, TraceId, TraceRecord};
 use super::span::Scope;
 
 /// Receives traces and spans. It is called in the midst of a run, so it must not block.
@@ -19,8 +21,16 @@ pub trait Processor: Send + Sync {
     /// A span has started. It has no text yet.
     fn on_span_start(&self, _span: &SpanRecord) {}
 
-    /// A span has ended.
-    fn on_span_end(&self, span: &SpanRecord);
+    /// A span has ended. Where text is included, this waits for the end of the span's run.
+    fn on_span_end(&self, _span: &SpanRecord) {}
+
+    /// A run has ended, and these are its spans. A span outside any run comes alone.
+    fn on_recording(&self, _recording: &Arc<Recording>) {}
+
+    /// How many spans it has given up on.
+    fn dropped_spans(&self) -> u64 {
+        0
+    }
 
     /// Delivers what is queued, waiting a short while at most.
     fn flush(&self) {}
@@ -51,7 +61,20 @@ impl Tracer {
 
     /// Delivers what the processors have queued.
     pub fn flush(&self) {
-        self.processors.iter().for_each(|processor| processor.flush());
+        let Some((first, others)) = self.processors.split_first() else { return };
+        held::await_stragglers();
+        // At once, so that the waits for dead servers do not add up.
+        std::thread::scope(|scope| {
+            for processor in others {
+                scope.spawn(|| processor.flush());
+            }
+            first.flush();
+        });
+    }
+
+    /// How many spans the processors have given up on, each counted for itself.
+    pub fn dropped_spans(&self) -> u64 {
+        self.processors.iter().map(|processor| processor.dropped_spans()).sum()
     }
 
     /// Starts a trace. Runs in its [`scope`](Trace::scope) join it instead of starting their own.
@@ -67,12 +90,13 @@ impl Tracer {
             started_at: SystemTime::now(),
         };
         self.processors.iter().for_each(|processor| processor.on_trace_start(&record));
-        Trace(Some(Arc::new(OpenTrace { record, tracer: self.clone() })))
+        let (record, tracer) = (Arc::new(record), self.clone());
+        Trace(Some(Arc::new(OpenTrace { record, tracer, has_recorded: AtomicBool::new(false) })))
     }
 }
 
 /// The OpenAI Agents SDK's switch.
-fn disabled_by_environment() -> bool {
+pub(crate) fn disabled_by_environment() -> bool {
     std::env::var("OPENAI_AGENTS_DISABLE_TRACING")
         .is_ok_and(|value| value == "1" || value.eq_ignore_ascii_case("true"))
 }
@@ -116,13 +140,25 @@ impl Trace {
 }
 
 pub(super) struct OpenTrace {
-    pub record: TraceRecord,
+    pub record: Arc<TraceRecord>,
     tracer: Tracer,
+    has_recorded: AtomicBool,
 }
 
 impl OpenTrace {
     pub fn includes_text(&self) -> bool {
         self.tracer.include_sensitive_data
+    }
+
+    pub fn deliver(&self, spans: Vec<SpanRecord>, status: Option<Status>) {
+        let Some(implied) = spans.iter().map(Status::of).max() else { return };
+        let recording = Arc::new(Recording {
+            trace: self.record.clone(),
+            is_first: !self.has_recorded.swap(true, Ordering::Relaxed),
+            status: status.unwrap_or(implied),
+            spans,
+        });
+        self.each_processor(|processor| processor.on_recording(&recording));
     }
 
     pub fn each_processor(&self, notify: impl Fn(&dyn Processor)) {
