@@ -9,3 +9,6 @@ mod eval;
 mod mcp_server;
 mod reload;
 mod sessions;
+mod models;
+mod real_model;
+mod scripted;

@@ -5,6 +5,7 @@ mod guest_build;
 pub mod guests;
 mod model_server;
 mod project;
+pub mod wire;
 
 pub use model_server::{ModelServer, Reply, act, call, say};
 pub use project::{Outcome, Project};

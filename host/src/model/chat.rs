@@ -3,9 +3,9 @@
 use serde_json::{Map, Value, json};
 
 use super::chat_reply::ChatDecoder;
-use super::http::{Decoder, Dialect, Endpoint, Form};
-use super::strict::strict;
-use super::{Request, ToolChoice, asking_for};
+use super::dialect::{Decoder, Dialect, Form, OPENAI, instructions_with_schema, present};
+use super::strict::openai_format;
+use super::{Endpoint, Request, Settings, ToolChoice};
 use crate::tool::Definition;
 use crate::{Message, Role, Schema};
 
@@ -17,43 +17,41 @@ impl Dialect for Chat {
     }
 
     fn home(&self) -> (&'static str, &'static str) {
-        ("https://api.openai.com/v1", "OPENAI_API_KEY")
+        OPENAI
     }
 
     fn path(&self) -> &'static str {
         "/chat/completions"
     }
 
-    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
-        Vec::from_iter(key.map(|key| ("authorization", format!("Bearer {key}"))))
-    }
-
     fn body(&self, request: &Request, endpoint: &Endpoint, form: Form) -> Map<String, Value> {
-        let instructions = match request.output_schema {
-            Some(schema) if form.schema_in_words => asking_for(schema, request.instructions),
-            _ => request.instructions.into(),
+        let instructions = match form.schema_in_words {
+            true => instructions_with_schema(request),
+            false => request.instructions.into(),
         };
         let system = (!instructions.is_empty()).then(|| Message::new(Role::System, instructions));
         let messages = system.iter().chain(request.messages.iter().copied()).map(message);
         let settings = request.settings;
         let has_tools = !request.tools.is_empty();
 
-        let fields = [
+        present([
             ("model", Some(endpoint.name.as_str().into())),
             ("messages", Some(messages.collect())),
             ("tools", has_tools.then(|| request.tools.iter().map(tool).collect())),
             ("tool_choice", settings.tool_choice.as_ref().filter(|_| has_tools).map(tool_choice)),
-            ("response_format", request.output_schema.map(|schema| response_format(schema, form))),
+            (
+                "response_format",
+                request.output_schema.and_then(|schema| response_format(schema, form)),
+            ),
             ("temperature", settings.temperature.map(Value::from)),
             ("top_p", settings.top_p.map(Value::from)),
             (max_tokens_field(endpoint), settings.max_tokens.map(|cap| cap.get().into())),
             ("stream", form.stream.then_some(true.into())),
             ("stream_options", form.stream.then(|| json!({ "include_usage": true }))),
-        ];
-        fields.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect()
+        ])
     }
 
-    fn decoder(&self) -> Box<dyn Decoder> {
+    fn decoder(&self, _: &Settings) -> Box<dyn Decoder> {
         Box::new(ChatDecoder::default())
     }
 }
@@ -79,21 +77,17 @@ fn tool(Definition { name, description, parameters }: &Definition) -> Value {
 
 fn tool_choice(choice: &ToolChoice) -> Value {
     match choice {
-        ToolChoice::Auto => "auto".into(),
-        ToolChoice::None => "none".into(),
-        ToolChoice::Required => "required".into(),
         ToolChoice::Tool(name) => json!({ "type": "function", "function": { "name": name } }),
+        mode => json!(mode),
     }
 }
 
-fn response_format(schema: &Schema, form: Form) -> Value {
+fn response_format(schema: &Schema, form: Form) -> Option<Value> {
     if form.schema_in_words {
-        return json!({ "type": "json_object" });
+        // JSON mode would force an object where a list is wanted.
+        return (schema.document()["type"] == "object").then(|| json!({ "type": "json_object" }));
     }
-    let strict = strict(schema.document());
-    let document = strict.as_ref().unwrap_or(schema.document());
-    let format = json!({ "name": "output", "schema": document, "strict": strict.is_some() });
-    json!({ "type": "json_schema", "json_schema": format })
+    Some(json!({ "type": "json_schema", "json_schema": openai_format(schema.document()) }))
 }
 
 /// OpenAI's reasoning models refuse the older name, and most other servers know no other.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::http::{Decoder, parse, reported};
+use super::dialect::{Decoder, Unusable, parse, reported};
 use super::{ModelError, Reply};
 use crate::message::{arguments_text, null_as_default};
 use crate::{Message, ToolCall, Usage};
@@ -96,19 +96,17 @@ impl Decoder for ChatDecoder {
 
     fn end(self: Box<Self>) -> Result<Reply, ModelError> {
         let fault = match self.finish_reason.as_deref() {
-            _ if self.refused => Some("the model refused to answer".into()),
-            Some("content_filter") => Some("the server's content filter stopped the reply".into()),
+            _ if self.refused => Some(Unusable::Refused),
+            Some("content_filter") => Some(Unusable::Filtered),
             Some(reason @ ("error" | "aborted" | "insufficient_system_resource")) => {
-                Some(format!("the server ended the reply early ({reason})"))
+                Some(Unusable::EndedEarly(reason))
             }
-            None if !self.done => Some("the reply broke off before its end".into()),
-            _ if !self.answered => {
-                Some("the reply has no message; check `api` and `base_url`".into())
-            }
+            None if !self.done => Some(Unusable::BrokenOff),
+            _ if !self.answered => Some(Unusable::NoMessage),
             _ => None,
         };
         if let Some(fault) = fault {
-            return Err(ModelError::new(fault));
+            return Err(fault.into());
         }
         Ok(Reply {
             message: Message {
@@ -215,17 +213,14 @@ impl ChatDecoder {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
     use serde_json::json;
 
     use super::*;
+    use crate::model::Api;
+    use crate::model::tests::streamed;
 
     fn stream(events: impl IntoIterator<Item = Value>) -> Result<Reply, ModelError> {
-        let mut decoder = Box::new(ChatDecoder::default());
-        for event in events {
-            decoder.event(&event.to_string())?;
-        }
-        decoder.end()
+        streamed(Api::OpenAiChat, events)
     }
 
     fn delta(delta: Value) -> Value {
@@ -323,14 +318,5 @@ mod tests {
             format!("\n\n{}", json!({"choices": [{"message": {"tool_calls": [call, call]}}]}));
         let reply = Box::new(ChatDecoder::default()).whole(body.as_bytes()).unwrap();
         assert_eq!(reply.message.tool_calls.len(), 2);
-    }
-
-    proptest! {
-        #![proptest_config(crate::seeded())]
-
-        #[test]
-        fn arbitrary_bytes_are_no_answer(body: Vec<u8>) {
-            prop_assert!(Box::new(ChatDecoder::default()).whole(&body).is_err());
-        }
     }
 }

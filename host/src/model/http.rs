@@ -1,141 +1,27 @@
 //! What the HTTP APIs share: the connection, the key, retries, and reading a stream of events.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::{Stream, StreamExt, TryStreamExt};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
-use serde::Deserialize;
 use serde_json::{Map, Value};
 use sse_stream::SseByteStream;
 use tokio::sync::OnceCell;
 use url::Url;
 
-use super::chat::Chat;
-use super::{Chunks, Model, ModelError, Reply, Request, retry};
+use super::dialect::{Form, server_message};
+use super::history::has_outline;
+use super::{Chunks, Endpoint, InvalidEndpoint, Model, ModelError, Reply, Request, retry};
 use crate::net::{self, root_cause};
 use crate::text::excerpt;
 
-/// A reasoning model can be silent for minutes.
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
-/// As in OpenAI's and Anthropic's clients.
-const DEFAULT_RETRIES: u32 = 2;
 /// Far more than any model writes, with a stream's framing around each token.
 const MAX_BODY_BYTES: usize = 256 << 20;
 const MAX_SERVER_MESSAGE_CHARS: usize = 500;
 
-/// A protocol that model servers speak.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Api {
-    /// OpenAI's Chat Completions, which most servers offer.
-    OpenAiChat,
-}
-
-impl Api {
-    /// Every API.
-    pub const ALL: &[Self] = &[Self::OpenAiChat];
-
-    /// The API's name in configuration and traces.
-    pub fn name(self) -> &'static str {
-        self.dialect().name()
-    }
-
-    fn dialect(self) -> &'static dyn Dialect {
-        match self {
-            Self::OpenAiChat => &Chat,
-        }
-    }
-}
-
-/// One API's way to ask and to answer.
-pub(super) trait Dialect: Sync {
-    fn name(&self) -> &'static str;
-
-    /// The maker's own base URL, and the variable that by custom holds a key for it.
-    fn home(&self) -> (&'static str, &'static str);
-
-    /// What follows the base URL.
-    fn path(&self) -> &'static str;
-
-    /// The headers of every request, with the key if there is one.
-    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)>;
-
-    fn body(&self, request: &Request, endpoint: &Endpoint, form: Form) -> Map<String, Value>;
-
-    fn decoder(&self) -> Box<dyn Decoder>;
-}
-
-/// How one request is put.
-#[derive(Clone, Copy)]
-pub(super) struct Form {
-    pub stream: bool,
-    /// The server has refused an output schema before, so it must be asked for in words.
-    pub schema_in_words: bool,
-}
-
-/// Puts one reply together.
-pub(super) trait Decoder: Send {
-    /// Takes an event's data, and returns the text that it adds to the message.
-    fn event(&mut self, data: &str) -> Result<&str, ModelError>;
-
-    /// The stream has ended.
-    fn end(self: Box<Self>) -> Result<Reply, ModelError>;
-
-    /// Takes a body that was not streamed.
-    fn whole(self: Box<Self>, body: &[u8]) -> Result<Reply, ModelError>;
-}
-
-/// A model on a server.
-#[derive(Clone)]
-pub struct Endpoint {
-    /// The protocol.
-    pub api: Api,
-    /// The model's name on the server.
-    pub name: String,
-    /// What the API's paths are added to, such as `http://127.0.0.1:8080/v1`.
-    pub base_url: Url,
-    /// The key, if the server wants one.
-    pub api_key: Option<String>,
-    /// How long the server may be silent.
-    pub timeout: Duration,
-    /// How often a request that may yet succeed is sent again.
-    pub retries: u32,
-    /// The body's field for the token cap, where the server's is not the usual one.
-    pub max_tokens_field: Option<String>,
-}
-
-impl Endpoint {
-    /// The model `name` on the API's maker's own server, with no key yet.
-    pub fn new(api: Api, name: impl Into<String>) -> Self {
-        Self {
-            api,
-            name: name.into(),
-            base_url: api.dialect().home().0.parse().expect("the maker's URL is valid"),
-            api_key: None,
-            timeout: DEFAULT_TIMEOUT,
-            retries: DEFAULT_RETRIES,
-            max_tokens_field: None,
-        }
-    }
-
-    /// The variable that holds the key by custom. Only the maker's own server has one, so that
-    /// its key goes to no other.
-    pub fn implied_key_variable(&self) -> Option<&'static str> {
-        let (home, variable) = self.api.dialect().home();
-        Url::parse(home)
-            .is_ok_and(|home| home.origin() == self.base_url.origin())
-            .then_some(variable)
-    }
-}
-
-/// An [`Endpoint`] that no request could be made to.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct InvalidEndpoint(&'static str);
-
-/// A model behind one of the HTTP [`Api`]s.
+/// A model behind one of the HTTP [`Api`](super::Api)s.
 pub struct HttpModel {
     endpoint: Endpoint,
     url: Url,
@@ -148,18 +34,7 @@ impl HttpModel {
     /// Prepares requests to `endpoint`. Nothing is sent yet.
     pub fn new(endpoint: Endpoint) -> Result<Self, InvalidEndpoint> {
         let dialect = endpoint.api.dialect();
-        let mut url = endpoint.base_url.clone();
-        if !matches!(url.scheme(), "http" | "https") {
-            return Err(InvalidEndpoint("the base URL must start with http:// or https://"));
-        }
-        // People often paste the whole URL of the API for its base.
-        let base = url.path().trim_end_matches('/');
-        url.set_path(&format!(
-            "{}{}",
-            base.strip_suffix(dialect.path()).unwrap_or(base),
-            dialect.path()
-        ));
-
+        let url = endpoint.url()?;
         let mut headers =
             HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
         for (name, value) in dialect.headers(endpoint.api_key.as_deref()) {
@@ -180,13 +55,13 @@ impl HttpModel {
     ) -> Result<Reply, ModelError> {
         let dialect = self.endpoint.api.dialect();
         let mut body = dialect.body(request, &self.endpoint, form);
-        body.extend(request.settings.extra_body.clone());
+        merge(&mut body, request.settings.extra_body.clone());
         let response =
             self.send(serde_json::to_vec(&body).expect("JSON serializes").into()).await?;
 
         // A server may stream when it was not asked to, and the reverse.
         let content_type = response.headers().get(CONTENT_TYPE).map(HeaderValue::as_bytes);
-        let mut decoder = dialect.decoder();
+        let mut decoder = dialect.decoder(request.settings);
         if !content_type.is_some_and(|value| value.starts_with(b"text/event-stream")) {
             return decoder.whole(&self.whole_body(response).await?);
         }
@@ -327,54 +202,48 @@ impl Model for HttpModel {
         request: &Request<'_>,
         chunks: Option<Chunks>,
     ) -> Result<Reply, ModelError> {
-        let schema_in_words = self.schema_in_words.load(Ordering::Relaxed);
-        let form = Form { stream: chunks.is_some(), schema_in_words };
-        let mut outcome = self.exchange(request, form, chunks.as_ref()).await;
-        if request.output_schema.is_some()
-            && !schema_in_words
-            && outcome.as_ref().is_err_and(refuses_schemas)
-        {
-            outcome = self
-                .exchange(request, Form { schema_in_words: true, ..form }, chunks.as_ref())
-                .await;
-            self.schema_in_words.fetch_or(outcome.is_ok(), Ordering::Relaxed);
+        let mut form = Form {
+            stream: chunks.is_some(),
+            schema_in_words: self.schema_in_words.load(Ordering::Relaxed),
+            without_reasoning: false,
+        };
+        loop {
+            match self.exchange(request, form, chunks.as_ref()).await {
+                Ok(reply) => {
+                    self.schema_in_words.fetch_or(form.schema_in_words, Ordering::Relaxed);
+                    return Ok(reply);
+                }
+                Err(error) => {
+                    form = plainer(form, request, &error).ok_or_else(|| self.without_key(error))?
+                }
+            }
         }
-        outcome.map_err(|error| self.without_key(error))
     }
 }
 
-fn refuses_schemas(error: &ModelError) -> bool {
-    let said = error.server_message.as_deref().unwrap_or_default();
-    matches!(error.status, Some(400 | 422))
-        && ["format", "schema"].iter().any(|word| said.contains(word))
-}
-
-/// The message of an error body, in any of the shapes that servers use.
-fn server_message(body: &Value) -> Option<String> {
-    let body = body.get(0).unwrap_or(body);
-    let places =
-        [&body["error"]["message"], &body["message"], &body["error"], &body["detail"], body];
-    places
-        .into_iter()
-        .filter_map(Value::as_str)
-        .find(|text| !text.trim().is_empty())
-        .map(Into::into)
-}
-
-/// An error that came inside a successful response.
-pub(super) fn reported(body: &Value) -> ModelError {
-    ModelError {
-        server_message: server_message(body),
-        ..ModelError::new("the model server reported an error")
+/// A way to put `request` without what the server has refused in it.
+fn plainer(form: Form, request: &Request, error: &ModelError) -> Option<Form> {
+    let said = error.server_message.as_ref().filter(|_| matches!(error.status, Some(400 | 422)))?;
+    let mentions = |words: &[&str]| words.iter().any(|word| said.to_lowercase().contains(word));
+    let has_schema = request.output_schema.is_some() && !form.schema_in_words;
+    // Reasoning can be bound to the instructions and tools, which may differ from turn to turn.
+    let has_reasoning =
+        !form.without_reasoning && request.messages.iter().copied().any(has_outline);
+    if has_reasoning && mentions(&["thinking", "signature", "reasoning", "encrypted"]) {
+        Some(Form { without_reasoning: true, ..form })
+    } else if has_schema && mentions(&["format", "schema", "output_config"]) {
+        Some(Form { schema_in_words: true, ..form })
+    } else {
+        None
     }
 }
 
-/// Parses what a server sent. The error gives only a place, since serde's would quote the text.
-pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, ModelError> {
-    serde_json::from_slice(json).map_err(|error| {
-        let place = format!("line {}, column {}", error.line(), error.column());
-        ModelError::new(format!(
-            "the reply is not in the API's form (at {place}); check `api` and `base_url`"
-        ))
-    })
+/// Tables are merged, so that `text.verbosity`, say, does not displace `text.format`.
+fn merge(body: &mut Map<String, Value>, extra: Map<String, Value>) {
+    for (name, value) in extra {
+        match (body.entry(name).or_insert(Value::Null), value) {
+            (Value::Object(fields), Value::Object(more)) => merge(fields, more),
+            (field, value) => *field = value,
+        }
+    }
 }

@@ -1,20 +1,30 @@
 //! Language models, and the APIs that reach them.
 
+mod anthropic;
+mod anthropic_reply;
 mod chat;
 mod chat_reply;
+mod dialect;
+mod endpoint;
+mod history;
 mod http;
+mod responses;
+mod responses_reply;
 mod retry;
 mod scripted;
 mod strict;
+#[cfg(test)]
+mod tests;
 
 use std::num::NonZeroU32;
 
 use async_trait::async_trait;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tokio::sync::mpsc::UnboundedSender;
 
-pub use http::{Api, Endpoint, HttpModel, InvalidEndpoint};
+pub use endpoint::{Api, Endpoint, InvalidEndpoint};
+pub use http::HttpModel;
 pub use scripted::{Script, ScriptedModel};
 
 use crate::tool::Definition;
@@ -132,7 +142,7 @@ impl Settings {
 }
 
 /// Whether a model must call a tool.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ToolChoice {
     /// It decides.

@@ -1,6 +1,6 @@
-//! Output schemas in the form that OpenAI's strict mode demands.
+//! Output schemas in the forms that servers can enforce. The answer is checked against the original.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 /// Keywords that strict mode refuses, and that cannot be dropped without changing the meaning.
 const UNSUPPORTED: [&str; 9] = [
@@ -15,29 +15,81 @@ const UNSUPPORTED: [&str; 9] = [
     "unevaluatedProperties",
 ];
 
+/// Keywords that Anthropic refuses, and without which a schema only allows more.
+const UNENFORCED: [&str; 15] = [
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+    "pattern",
+    "format",
+    "minItems",
+    "maxItems",
+    "uniqueItems",
+    "minProperties",
+    "maxProperties",
+    "not",
+];
+
+/// How OpenAI's two APIs describe an output schema.
+pub fn openai_format(schema: &Value) -> Value {
+    let strict = strict(schema);
+    json!({ "name": "output", "schema": strict.as_ref().unwrap_or(schema), "strict": strict.is_some() })
+}
+
+/// `schema` with closed objects and without the limits that Anthropic refuses. `None` where it
+/// has open objects or could be recursive.
+pub fn anthropic_schema(schema: &Value) -> Option<Value> {
+    let mut plain = schema.clone();
+    rewrite(&mut plain, &|schema| {
+        schema.retain(|keyword, _| !UNENFORCED.contains(&keyword.as_str()));
+        let mut definitions =
+            ["$defs", "definitions"].into_iter().filter_map(|key| schema.get(key));
+        let may_recur = schema.get("$ref").is_some_and(|target| !is_definition(target))
+            || definitions.any(|named| named.to_string().contains(r#""$ref""#));
+        if is_object(schema) {
+            close(schema)?;
+        }
+        (!may_recur).then_some(())
+    })?;
+    Some(plain)
+}
+
 /// `schema` with closed objects and every property required, so that whatever fits it fits
 /// `schema` too. `None` where no such form would leave the model every answer it needs.
-pub fn strict(schema: &Value) -> Option<Value> {
+fn strict(schema: &Value) -> Option<Value> {
     let mut strict = schema.clone();
     (schema["type"] == "object" && schema.get("anyOf").is_none() && schema.get("oneOf").is_none())
         .then_some(())?;
-    tighten(strict.as_object_mut()?)?;
+    rewrite(&mut strict, &|schema| {
+        schema.shift_remove("default");
+        if is_object(schema) {
+            require_all(schema)?;
+            close(schema)?;
+        }
+        let has_siblings_of_ref = schema.contains_key("$ref") && schema.len() > 1;
+        (!has_siblings_of_ref).then_some(())
+    })?;
     Some(strict)
 }
 
-fn tighten(schema: &mut Map<String, Value>) -> Option<()> {
+/// Applies `adjust` to `schema` and to each schema in it, unless one is beyond both makers' servers.
+fn rewrite(
+    schema: &mut Value,
+    adjust: &impl Fn(&mut Map<String, Value>) -> Option<()>,
+) -> Option<()> {
+    let schema = schema.as_object_mut()?;
     if let Some(choices) = schema.shift_remove("oneOf") {
         schema.insert("anyOf".into(), choices);
     }
-    schema.shift_remove("default");
+    adjust(schema)?;
     let is_typed =
         ["type", "anyOf", "$ref", "enum", "const"].iter().any(|key| schema.contains_key(*key));
-    let has_siblings_of_ref = schema.contains_key("$ref") && schema.len() > 1;
-    if !is_typed || has_siblings_of_ref || UNSUPPORTED.iter().any(|key| schema.contains_key(*key)) {
+    if !is_typed || UNSUPPORTED.iter().any(|key| schema.contains_key(*key)) {
         return None;
-    }
-    if schema.get("type").is_some_and(|types| has_type(types, "object")) {
-        close(schema)?;
     }
     for (keyword, value) in schema {
         let inner: Vec<_> = match (keyword.as_str(), value) {
@@ -48,24 +100,37 @@ fn tighten(schema: &mut Map<String, Value>) -> Option<()> {
             ("items", item) => vec![item],
             _ => continue,
         };
-        inner.into_iter().try_for_each(|inner| tighten(inner.as_object_mut()?))?;
+        inner.into_iter().try_for_each(|inner| rewrite(inner, adjust))?;
     }
     Some(())
 }
 
 /// An optional property can be required only if `null` lets the model leave it out.
-fn close(object: &mut Map<String, Value>) -> Option<()> {
+fn require_all(object: &mut Map<String, Value>) -> Option<()> {
     let properties = object.get("properties")?.as_object()?;
     let required = object.get("required").and_then(Value::as_array);
     let may_be_required = |(name, property): (&String, &Value)| {
         required.is_some_and(|names| names.iter().any(|listed| listed == name))
             || has_type(&property["type"], "null")
     };
-    let is_closed = object.get("additionalProperties").is_none_or(|others| others == false);
-    (is_closed && properties.iter().all(may_be_required)).then_some(())?;
+    properties.iter().all(may_be_required).then_some(())?;
     object.insert("required".into(), properties.keys().cloned().collect());
-    object.insert("additionalProperties".into(), false.into());
     Some(())
+}
+
+/// Only an object that names its properties, and invites no others, can be closed.
+fn close(object: &mut Map<String, Value>) -> Option<()> {
+    object.get("properties")?;
+    (*object.entry("additionalProperties").or_insert(false.into()) == false).then_some(())
+}
+
+fn is_object(schema: &Map<String, Value>) -> bool {
+    schema.get("type").is_some_and(|types| has_type(types, "object"))
+}
+
+fn is_definition(target: &Value) -> bool {
+    let target = target.as_str().unwrap_or_default();
+    target.starts_with("#/$defs/") || target.starts_with("#/definitions/")
 }
 
 fn has_type(types: &Value, wanted: &str) -> bool {
@@ -97,5 +162,22 @@ mod tests {
             strict(&json!({"type": "object", "properties": {"maybe": {"type": "string"}}})),
             None
         );
+    }
+
+    #[test]
+    fn anthropic_gets_no_limits_and_no_recursion() {
+        let schema = json!({"type": "object", "properties": {
+            "minimum": {"oneOf": [{"type": "integer", "minimum": 0}, {"type": "string", "not": {"const": ""}}]}}});
+        let expected = json!({"type": "object", "additionalProperties": false, "properties": {
+            "minimum": {"anyOf": [{"type": "integer"}, {"type": "string"}]}}});
+        assert_eq!(anthropic_schema(&schema), Some(expected));
+
+        let list = |target| json!({"type": "array", "items": {"$ref": target}});
+        assert_eq!(anthropic_schema(&list("#")), None);
+        assert_eq!(
+            anthropic_schema(&json!({"$ref": "#/$defs/a", "$defs": {"a": list("#/$defs/a")}})),
+            None
+        );
+        assert_eq!(anthropic_schema(&json!({"type": "object"})), None);
     }
 }
