@@ -8,6 +8,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value};
 
+use super::mcp::McpTable;
 use super::models::ModelTable;
 use super::sessions::SessionsTable;
 use super::tracing::TracingTable;
@@ -25,6 +26,7 @@ pub struct File {
     pub guardrails: StageLists,
     pub agents: IndexMap<String, AgentTable>,
     pub sessions: SessionsTable,
+    pub mcp: IndexMap<String, McpTable>,
     pub plugins: IndexMap<String, PluginTable>,
     pub tools: IndexMap<String, ToolTable>,
     pub tracing: TracingTable,
@@ -58,7 +60,9 @@ impl StageLists {
 }
 
 /// [`StageLists`] where only the two tool stages make sense.
-fn tool_stages<'de, D: Deserializer<'de>>(deserializer: D) -> Result<StageLists, D::Error> {
+pub(super) fn tool_stages<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<StageLists, D::Error> {
     #[derive(Default, Deserialize)]
     #[serde(default, deny_unknown_fields)]
     struct ToolStages {

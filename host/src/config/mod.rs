@@ -2,6 +2,7 @@
 
 mod file;
 mod grants;
+mod mcp;
 mod models;
 mod sessions;
 mod source;

@@ -22,12 +22,21 @@ impl Config {
             for agent in &plugin.allow.agents {
                 self.require_agent(&["plugins", name, "allow", "agents", agent], agent)?;
             }
-            if let Some(label) = plugin.allow.reveal.iter().find(|label| !is_label(label)) {
-                let fault = "a label is up to 40 of A-Z, 0-9 and _, such as EMAIL";
-                return Err(self.source.error(&["plugins", name, "allow", "reveal", label], fault));
-            }
+            self.require_labels(["plugins", name], &plugin.allow.reveal)?;
         }
+        self.file.mcp.iter().try_for_each(|(name, table)| self.validate_mcp(name, table))?;
         self.file.models.iter().try_for_each(|(name, model)| model.validate(name, &self.source))
+    }
+
+    /// Checks the `allow.reveal` of the table at `[kind, name]`.
+    pub(super) fn require_labels(
+        &self,
+        [kind, name]: [&str; 2],
+        labels: &[String],
+    ) -> Result<(), ConfigError> {
+        let Some(label) = labels.iter().find(|label| !is_label(label)) else { return Ok(()) };
+        let fault = "a label is up to 40 of A-Z, 0-9 and _, such as EMAIL";
+        Err(self.source.error(&[kind, name, "allow", "reveal", label], fault))
     }
 
     fn require_agent(&self, keys: &[&str], name: &str) -> Result<(), ConfigError> {

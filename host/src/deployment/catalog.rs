@@ -149,6 +149,7 @@ impl<'a> Catalog<'a> {
         };
         in_directory.or_else(built_in).ok_or_else(|| {
             let others = tables.keys().filter(|other| source.is_none() && *other != name);
+            let others = others.chain(self.config.file.mcp.keys().filter(|other| *other != name));
             let known = others.chain(self.files.keys()).map(String::as_str).chain(bundled::names().map(|name| -> &str { name }));
             let advice = suggest(wanted, known);
             format!("there is no plugin `{wanted}`: no {wanted}.wasm in {}, and none is bundled; {advice}", self.searched())

@@ -8,6 +8,7 @@ mod losses;
 mod models;
 mod plan;
 mod plugins;
+mod servers;
 mod survey;
 mod watcher;
 

@@ -11,6 +11,8 @@ pub struct Plan<'a> {
     pub agents: IndexSet<&'a str>,
     /// Each plugin, with the keys of the first place that names it.
     pub plugins: IndexMap<String, Vec<String>>,
+    /// The MCP servers.
+    pub servers: IndexSet<String>,
     /// Whether runs start here, and so meet the run-wide guardrails.
     pub has_runs: bool,
     /// The run-wide guardrails that can come into play.
@@ -32,6 +34,7 @@ impl<'a> Plan<'a> {
             catalog,
             agents: IndexSet::new(),
             plugins: IndexMap::new(),
+            servers: IndexSet::new(),
             has_runs,
             run_wide: file.guardrails.clone(),
             offers_tools,
@@ -54,7 +57,10 @@ impl<'a> Plan<'a> {
             })?;
         }
         match scope {
-            Scope::Everything => plan.add_tables()?,
+            Scope::Everything => {
+                plan.add_tables()?;
+                file.mcp.keys().try_for_each(|name| plan.add_server(name))?
+            }
             Scope::Tools if plan.agents.is_empty() => {
                 plan.run_wide = file.guardrails.around_tools()
             }
@@ -81,12 +87,23 @@ impl<'a> Plan<'a> {
     fn add_uses(&mut self, name: &str, agent: &AgentTable) -> Result<(), ConfigError> {
         self.add_guardrails(&["agents", name], &agent.guardrails)?;
         for entry in &agent.tools {
-            self.add_plugins(&["agents", name, "tools", entry], self.catalog.split_tool(entry).0)?;
+            match self.catalog.config.split_mcp_tool(entry) {
+                Some((server, _)) => self.add_server(server)?,
+                None => self.add_plugins(
+                    &["agents", name, "tools", entry],
+                    self.catalog.split_tool(entry).0,
+                )?,
+            }
         }
         agent
             .hooks
             .iter()
             .try_for_each(|entry| self.add_plugins(&["agents", name, "hooks", entry], entry))
+    }
+
+    fn add_server(&mut self, name: &str) -> Result<(), ConfigError> {
+        self.servers.insert(name.into());
+        self.add_guardrails(&["mcp", name], &self.catalog.config.file.mcp[name].guardrails)
     }
 
     fn add_guardrails(&mut self, owner: &[&str], lists: &StageLists) -> Result<(), ConfigError> {

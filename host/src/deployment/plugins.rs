@@ -9,16 +9,19 @@ use indexmap::IndexMap;
 use super::Deployment;
 use super::catalog::Catalog;
 use super::plan::Plan;
+use super::servers::{self, Servers};
 use crate::config::{ConfigError, PluginTable, StageLists};
 use crate::guard::{Guard, GuardedTool, Stage};
 use crate::sandbox::{LoadError, Plugin, PluginSpec, Sandbox};
 use crate::text::suggest;
+use crate::tool::Tool;
 use crate::{Hooks, dirs};
 
 pub struct Plugins<'a> {
     catalog: &'a Catalog<'a>,
     /// One guard for each guardrail, so that naming it twice runs it once.
     loaded: IndexMap<String, (Plugin, Option<Guard>)>,
+    servers: Servers,
 }
 
 impl<'a> Plugins<'a> {
@@ -34,7 +37,12 @@ impl<'a> Plugins<'a> {
             load_one(catalog, sandbox, &protected, name, keys, earlier)
         }));
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Ok(Self { catalog, loaded: stream::iter(loads).buffered(cores).try_collect().await? })
+        let loaded = stream::iter(loads).buffered(cores).try_collect().await?;
+        Ok(Self {
+            catalog,
+            loaded,
+            servers: servers::connect(catalog.config, plan, sandbox).await?,
+        })
     }
 
     pub fn into_loaded(self) -> IndexMap<String, Plugin> {
@@ -69,32 +77,69 @@ impl<'a> Plugins<'a> {
         self.each(keys, entry, "hooks", |plugin, _| plugin.hooks())
     }
 
+    /// The tools of the plugins or the MCP server that `entry` names.
     pub fn tools(&self, keys: &[&str], entry: &str) -> Result<Vec<GuardedTool>, ConfigError> {
         let config = self.catalog.config;
+        if let Some((name, only)) = config.split_mcp_tool(entry) {
+            let table = &config.file.mcp[name];
+            let tools = self.chosen(
+                keys,
+                &format!("the MCP server `{name}`"),
+                self.servers[name].clone(),
+                only,
+            )?;
+            return self.guarded(&["mcp", name], tools, &table.guardrails, &table.allow.reveal);
+        }
         let (plugins, only) = self.catalog.split_tool(entry);
         let mut guarded = Vec::new();
-        for (name, mut tools) in self.each(keys, plugins, "tools", |plugin, _| {
+        for (name, tools) in self.each(keys, plugins, "tools", |plugin, _| {
             Some((plugin.name().to_owned(), plugin.tools()?))
         })? {
-            if let Some(only) = only {
-                let advice = suggest(only, tools.iter().map(|tool| &*tool.definition().name));
-                tools.retain(|tool| tool.definition().name == only);
-                if tools.is_empty() {
-                    return Err(config.source.error(
-                        keys,
-                        format!("the plugin `{name}` has no tool `{only}`; {advice}"),
-                    ));
-                }
-            }
             let table = config.file.plugins.get(&name).cloned().unwrap_or_default();
-            let guards = self.staged(&["plugins", &name], &table.guardrails)?;
-            guarded.extend(tools.into_iter().map(|tool| {
-                let mut tool = GuardedTool::new(tool).reveal(&table.allow.reveal);
-                guards.iter().for_each(|(stage, guard)| tool.guardrails.add(*stage, guard.clone()));
-                tool
-            }));
+            let tools = self.chosen(keys, &format!("the plugin `{name}`"), tools, only)?;
+            guarded.extend(self.guarded(
+                &["plugins", &name],
+                tools,
+                &table.guardrails,
+                &table.allow.reveal,
+            )?);
         }
         Ok(guarded)
+    }
+
+    /// All of `owner`'s tools, or `only` one.
+    fn chosen(
+        &self,
+        keys: &[&str],
+        owner: &str,
+        mut tools: Vec<Arc<dyn Tool>>,
+        only: Option<&str>,
+    ) -> Result<Vec<Arc<dyn Tool>>, ConfigError> {
+        let Some(only) = only else { return Ok(tools) };
+        let advice = suggest(only, tools.iter().map(|tool| &*tool.definition().name));
+        tools.retain(|tool| tool.definition().name == only);
+        if tools.is_empty() {
+            let fault = format!("{owner} has no tool `{only}`; {advice}");
+            return Err(self.catalog.config.source.error(keys, fault));
+        }
+        Ok(tools)
+    }
+
+    /// `tools` under the `guardrails` and `allow.reveal` of the table at `owner`.
+    fn guarded(
+        &self,
+        owner: &[&str],
+        tools: Vec<Arc<dyn Tool>>,
+        guardrails: &StageLists,
+        reveal: &[String],
+    ) -> Result<Vec<GuardedTool>, ConfigError> {
+        let guards = self.staged(owner, guardrails)?;
+        let guarded = tools.into_iter().map(|tool| {
+            let mut tool = GuardedTool::new(tool).reveal(reveal);
+            guards.iter().for_each(|(stage, guard)| tool.guardrails.add(*stage, guard.clone()));
+            tool
+        });
+        Ok(guarded.collect())
     }
 
     fn each<T>(
@@ -128,6 +173,7 @@ fn protected_paths(catalog: &Catalog, sandbox: &Sandbox) -> Vec<(&'static str, P
     let configuration = config.scripts().chain([config.path().into()]);
     (plugins.map(|path| ("where plugins are loaded from", path)))
         .chain(configuration.map(|path| ("the configuration", path)))
+        .chain(config.mcp_programs().map(|path| ("an MCP server's program", path)))
         .chain(sandbox.cache_dir().map(|path| ("the cache of compiled code", path.into())))
         .chain(dirs::data().map(|path| ("the stored traces and sessions", path)))
         .collect()

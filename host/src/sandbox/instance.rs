@@ -16,7 +16,7 @@ use crate::text::printable;
 use crate::trace::{Span, SpanData};
 
 /// What became of one call of a plugin.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct CallReport {
     /// The plugin's name.
     pub plugin: String,

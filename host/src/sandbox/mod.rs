@@ -86,6 +86,10 @@ impl Sandbox {
         load::load(self.0.clone(), spec, earlier).await
     }
 
+    pub(crate) fn observer(&self) -> Option<Observer> {
+        self.0.observer.clone()
+    }
+
     /// The directory that holds compiled code. Whoever can write there can run native code.
     pub fn cache_dir(&self) -> Option<&std::path::Path> {
         self.0.cache.directory()

@@ -1,6 +1,7 @@
 //! Functions that a model may call.
 
 mod function;
+pub mod mcp;
 
 use async_trait::async_trait;
 

@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+# The official SDK, for the server of tests/mcp_client.rs.
+pip_install mcp==2.4.1

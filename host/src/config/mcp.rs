@@ -1,0 +1,112 @@
+//! `[mcp.NAME]` tables, and the servers that they describe.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use http::{HeaderMap, HeaderName, HeaderValue};
+use indexmap::IndexMap;
+use serde::Deserialize;
+use url::Url;
+
+use super::file::tool_stages;
+use super::models::http_url;
+use super::{Config, ConfigError, StageLists};
+use crate::sandbox::duration;
+use crate::tool::mcp::Server;
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct McpTable {
+    command: Option<PathBuf>,
+    args: Vec<String>,
+    env: IndexMap<String, String>,
+    #[serde(deserialize_with = "http_url")]
+    url: Option<Url>,
+    credentials: Vec<Credential>,
+    #[serde(deserialize_with = "duration")]
+    timeout: Option<Duration>,
+    #[serde(deserialize_with = "tool_stages")]
+    pub guardrails: StageLists,
+    pub allow: Allow,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Allow {
+    env: Vec<String>,
+    pub reveal: Vec<String>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Credential {
+    header: String,
+    #[serde(default)]
+    prefix: String,
+    env: String,
+}
+
+impl Config {
+    pub(super) fn validate_mcp(&self, name: &str, table: &McpTable) -> Result<(), ConfigError> {
+        self.require_labels(["mcp", name], &table.allow.reveal)?;
+        let has_child_keys =
+            !(table.args.is_empty() && table.env.is_empty() && table.allow.env.is_empty());
+        let fault = match (&table.command, &table.url) {
+            _ if self.file.plugins.contains_key(name) => "a plugin has this name too; rename one",
+            (None, None) | (Some(_), Some(_)) => "an MCP server needs either `command` or `url`",
+            (None, _) if has_child_keys => "`args`, `env` and `allow.env` go with `command`",
+            (_, None) if !table.credentials.is_empty() => "`credentials` go with `url`",
+            _ => return Ok(()),
+        };
+        Err(self.source.error(&["mcp", name], fault))
+    }
+
+    /// An entry of `tools` as an MCP server's name and, after a dot, one tool's, if it names a server.
+    pub(crate) fn split_mcp_tool<'e>(&self, entry: &'e str) -> Option<(&'e str, Option<&'e str>)> {
+        let dotted = entry.split_once('.').map(|(server, tool)| (server, Some(tool)));
+        [(entry, None)]
+            .into_iter()
+            .chain(dotted)
+            .find(|(server, _)| self.file.mcp.contains_key(*server))
+    }
+
+    /// The server of `[mcp.NAME]`. Its variables are read from the environment now.
+    pub(crate) fn mcp_server(&self, name: &str) -> Result<Server, ConfigError> {
+        let table = &self.file.mcp[name];
+        let server = match &table.url {
+            Some(url) => Server::url(url.clone(), self.headers(name, &table.credentials)?),
+            None => {
+                let mut command = Command::new(table.command.clone().unwrap_or_default());
+                let passed =
+                    table.allow.env.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+                command.args(&table.args).envs(passed).envs(&table.env);
+                command.current_dir(self.directory().join("."));
+                Server::command(command)
+            }
+        };
+        Ok(server.timeout(table.timeout))
+    }
+
+    fn headers(&self, name: &str, credentials: &[Credential]) -> Result<HeaderMap, ConfigError> {
+        let header = |Credential { header, prefix, env }: &Credential| {
+            let keys = ["mcp", name, "credentials", header];
+            let fault = |message| self.source.error(&keys, message);
+            let name =
+                HeaderName::try_from(header).map_err(|_| fault("this is no header's name"))?;
+            let mut value = HeaderValue::try_from(prefix.clone() + &self.secret(&keys, env)?)
+                .map_err(|_| fault("the value holds a character that a header cannot"))?;
+            value.set_sensitive(true);
+            Ok((name, value))
+        };
+        credentials.iter().map(header).collect()
+    }
+
+    /// The files that servers' commands name. Whoever can change one can run native code.
+    pub(crate) fn mcp_programs(&self) -> impl Iterator<Item = PathBuf> {
+        let named = self.file.mcp.values().flat_map(|table| {
+            table.command.as_deref().into_iter().chain(table.args.iter().map(Path::new))
+        });
+        named.map(|path| self.directory().join(path)).filter(|path| path.is_file())
+    }
+}

@@ -1,0 +1,55 @@
+//! Connecting to a plan's MCP servers.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use futures::future::try_join_all;
+
+use super::plan::Plan;
+use crate::config::{Config, ConfigError};
+use crate::sandbox::{CallReport, Sandbox};
+use crate::tool::Tool;
+use crate::tool::mcp::Fault;
+
+/// Each server's tools.
+pub type Servers = HashMap<String, Vec<Arc<dyn Tool>>>;
+
+pub async fn connect(
+    config: &Config,
+    plan: &Plan<'_>,
+    sandbox: &Sandbox,
+) -> Result<Servers, ConfigError> {
+    let connecting =
+        Vec::from_iter(plan.servers.iter().map(|name| connect_one(config, name, sandbox)));
+    Ok(plan.servers.iter().cloned().zip(try_join_all(connecting).await?).collect())
+}
+
+async fn connect_one(
+    config: &Config,
+    name: &str,
+    sandbox: &Sandbox,
+) -> Result<Vec<Arc<dyn Tool>>, ConfigError> {
+    let mut server = config.mcp_server(name)?;
+    if let Some(observer) = sandbox.observer() {
+        let name = name.to_owned();
+        server = server.on_stderr(move |line| {
+            observer(&CallReport {
+                plugin: name.clone(),
+                printed: line.into(),
+                ..CallReport::default()
+            })
+        });
+    }
+    let tools = server.tools().await.map_err(|fault| {
+        let advice = match fault {
+            Fault::Closed | Fault::Timeout(_) => "; `--plugin-output` shows what a command prints",
+            Fault::Status(401 | 403) => "; check `credentials`",
+            Fault::Status(_) | Fault::Unreachable(_) => "; check `url`",
+            _ => "",
+        };
+        config
+            .source
+            .error(&["mcp", name], format!("cannot use the MCP server `{name}`: {fault}{advice}"))
+    })?;
+    Ok(tools.into_iter().map(|tool| Arc::new(tool) as _).collect())
+}

@@ -1,0 +1,70 @@
+//! One of a server's tools.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents};
+
+use super::session::Link;
+use crate::text::excerpt;
+use crate::tool::{Definition, Tool, ToolError};
+use crate::{Call, Schema};
+
+const LEFT_OUT: &str = "[content that is not text was left out]";
+
+/// A tool that an MCP server runs.
+#[derive(Clone)]
+pub struct RemoteTool {
+    definition: Definition,
+    link: Arc<Link>,
+}
+
+impl RemoteTool {
+    /// One tool whose arguments cannot be checked does not cost the server's others.
+    pub(super) fn new(listed: rmcp::model::Tool, link: &Arc<Link>) -> Option<Self> {
+        let Ok(parameters) = Schema::new((*listed.input_schema).clone().into()) else {
+            let name = excerpt(&listed.name, 64);
+            tracing::warn!("the MCP tool `{name}` is left out: its schema is not valid");
+            return None;
+        };
+        let description = listed.description.unwrap_or_default().into();
+        let definition = Definition { name: listed.name.into(), description, parameters };
+        Some(Self { definition, link: link.clone() })
+    }
+}
+
+#[async_trait]
+impl Tool for RemoteTool {
+    fn definition(&self) -> &Definition {
+        &self.definition
+    }
+
+    async fn call(&self, arguments: &str, _: &Call) -> Result<String, ToolError> {
+        let arguments = serde_json::from_str(arguments)
+            .map_err(|_| ToolError::Reported("the arguments must be a JSON object".into()))?;
+        let request = CallToolRequestParams::new(self.definition.name.clone());
+        let result = self.link.call(request.with_arguments(arguments)).await?;
+        let text = readable(&result);
+        if result.is_error == Some(true) { Err(ToolError::Reported(text)) } else { Ok(text) }
+    }
+}
+
+/// What guardrails can read of a result. Structured content repeats the text, where there is any.
+fn readable(result: &CallToolResult) -> String {
+    let texts = Vec::from_iter(result.content.iter().map(text));
+    match &result.structured_content {
+        Some(value) if texts.iter().all(Option::is_none) => value.to_string(),
+        _ => Vec::from_iter(texts.iter().map(|text| text.unwrap_or(LEFT_OUT))).join("\n"),
+    }
+}
+
+fn text(block: &ContentBlock) -> Option<&str> {
+    match block {
+        ContentBlock::Text(content) => Some(&content.text),
+        ContentBlock::Resource(embedded) => match &embedded.resource {
+            ResourceContents::TextResourceContents { text, .. } => Some(text),
+            _ => None,
+        },
+        _ => None,
+    }
+}
