@@ -13,4 +13,3 @@ mod real_model;
 mod reload;
 mod scripted;
 mod sessions;
-mod sessions;

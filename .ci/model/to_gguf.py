@@ -50,7 +50,7 @@ def widened(tensor: dict[str, Any]) -> NDArray[np.float32]:
 def add_weights(writer: gguf.GGUFWriter, config: dict[str, Any], checkpoint: bytes) -> None:
     names = gguf.get_tensor_name_map(ARCHITECTURE, config["num_hidden_layers"])
     head_size = config["hidden_size"] // config["num_attention_heads"]
-    for name, tensor in deserialize(checkpoint):
+    for name, tensor in deserialize(checkpoint):  # type: ignore[no-untyped-call]
         weights = widened(tensor)
         if name.endswith(("q_proj.weight", "k_proj.weight")):
             # The checkpoint rotates row i of a head with row i + half, and llama.cpp with i + 1.
