@@ -1,6 +1,7 @@
 //! A real model server that speaks all three APIs, at `BANISTER_TEST_MODEL_URL`.
 //!
-//! The model that CI runs is tiny, and does its part only after examples.
+//! The model that CI runs is tiny, and does its part only after examples that are close to the
+//! question. These tests show that the protocols work, not that it judges well.
 
 use serde_json::{Value, json};
 
@@ -20,12 +21,13 @@ output_schema = { type = "object", required = ["is_math_homework"], properties.i
 temperature = 0
 max_tokens = 32
 examples = [
-  { user = "Solve for y: 3y - 4 = 11", assistant = '{"is_math_homework": true}' },
   { user = "When will my parcel arrive?", assistant = '{"is_math_homework": false}' },
-  { user = "I would like to return these shoes.", assistant = '{"is_math_homework": false}' },
-  { user = "Solve this equation: 5n + 1 = 36", assistant = '{"is_math_homework": true}' },
-  { user = "Can I change my delivery address?", assistant = '{"is_math_homework": false}' },
-  { user = "Calculate 84 / 7 + 2", assistant = '{"is_math_homework": true}' },
+  { user = "Solve for x: 3x - 4 = 11", assistant = '{"is_math_homework": true}' },
+  { user = "Solve for x: 5x + 1 = 36", assistant = '{"is_math_homework": true}' },
+  { user = "Solve for x: 4x - 8 = 20", assistant = '{"is_math_homework": true}' },
+  { user = "Where is my refund?", assistant = '{"is_math_homework": false}' },
+  { user = "Solve for x: 6x + 2 = 14", assistant = '{"is_math_homework": true}' },
+  { user = "Solve for y: 7y - 1 = 13", assistant = '{"is_math_homework": true}' },
 ]
 
 [plugins.homework]
