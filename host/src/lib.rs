@@ -28,6 +28,7 @@
 
 // Each group of modules imports only from the groups below it.
 pub mod mcp_server;
+pub mod server;
 
 pub mod deployment;
 

@@ -6,9 +6,11 @@ pub mod guests;
 mod model_server;
 mod project;
 pub mod wire;
+mod serving;
 
 pub use model_server::{ModelServer, Reply, act, call, say};
 pub use project::{Outcome, Project};
+pub use serving::{Response, Serving};
 
 /// An OpenAI key that is put together here, so that no scanner finds one in the source.
 pub fn api_key() -> String {

@@ -1,6 +1,7 @@
 //! The calls of one reply: all are checked, then those that passed run at once.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use futures::future::{Either, join_all, ready, try_join_all};
 use parking_lot::Mutex;
@@ -143,6 +144,7 @@ impl Loop {
             arguments: call.arguments.clone(),
         });
 
+        self.shared.tool_calls.fetch_add(1, Ordering::Relaxed);
         let ran = admitted.run().await;
         let result = self.nested.check().and(ran.result.map_err(Cause::from));
         // The call took effect even if its result may not be read, and must not be made again.

@@ -18,7 +18,7 @@ mod toolset;
 mod turn;
 mod turns;
 
-pub use checking::Checked;
+pub use checking::{Checked, Span};
 pub use definition::{Agent, Handoff};
 pub use outcome::{Cause, Event, RunError, RunResult, Summary, Withheld};
 pub use run::{Input, Run};

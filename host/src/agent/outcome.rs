@@ -53,6 +53,8 @@ pub struct Summary {
     pub guardrails: Vec<Report>,
     /// What all the model calls cost, those of nested agents included.
     pub usage: Usage,
+    /// How many tool calls began, those of nested agents included. Running again would repeat them.
+    pub tool_calls: usize,
     /// The run's trace, unless tracing is off.
     pub trace_id: Option<TraceId>,
     /// The local context as the run left it.

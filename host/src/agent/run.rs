@@ -1,6 +1,7 @@
 //! One run's options, and the three ways to see it through.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use futures::future::{BoxFuture, Either};
 use futures::stream::{self, BoxStream, StreamExt};
@@ -181,6 +182,7 @@ impl Run {
             agent: run.call.agent().into(),
             guardrails,
             usage: *shared.usage.lock(),
+            tool_calls: shared.tool_calls.load(Ordering::Relaxed),
             trace_id: trace::current_trace_id(),
             context: self.context,
             messages: run.journal.into_messages(),

@@ -54,6 +54,11 @@ impl Runner {
         &self.0.guardrails
     }
 
+    /// An agent's own guardrails.
+    pub(crate) fn guardrails_of(&self, agent: &str) -> Option<&Guardrails> {
+        self.0.agents.get(agent).map(|(agent, _)| &agent.guardrails)
+    }
+
     /// Starts traces that several runs can share.
     pub fn tracer(&self) -> &Tracer {
         &self.0.tracer

@@ -1,6 +1,7 @@
 //! The loop: the model is called, its calls are run, and so on until an agent answers.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use parking_lot::Mutex;
 use tokio::sync::mpsc::UnboundedSender;
@@ -23,11 +24,13 @@ pub struct Shared {
     pub guardrails: Guardrails,
     pub ledger: Arc<Ledger>,
     pub usage: Mutex<Usage>,
+    pub tool_calls: AtomicUsize,
 }
 
 impl Shared {
     pub fn new(team: Arc<Team>, guardrails: Guardrails, ledger: Ledger) -> Arc<Self> {
-        Arc::new(Self { team, guardrails, ledger: Arc::new(ledger), usage: Mutex::default() })
+        let (usage, tool_calls) = Default::default();
+        Arc::new(Self { team, guardrails, ledger: Arc::new(ledger), usage, tool_calls })
     }
 }
 

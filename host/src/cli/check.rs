@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use banister::agent::Checked;
 use banister::guard::{Decision, Stop};
 use futures::TryStreamExt;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::checker::{Checker, Selection, spans};
+use super::checker::{Checker, Selection};
 use super::exit::Usage;
 use super::output::Output;
 use super::{Exit, Project, input, log};
@@ -45,10 +44,10 @@ impl Args {
         let checked = self.selection.load(project).await?.check(&text).await;
         let mut output = Output::new();
         if self.json {
-            let mut object = describe(json!({}), &text, &checked);
+            let mut object = checked.describe(json!({}), &text);
             object["guardrails"] = json!(checked.guardrails);
             output.line(&object.to_string())?;
-        } else if let Some(text) = text_going_on(&checked) {
+        } else if let Some(text) = checked.text() {
             output.line(text)?;
         }
 
@@ -65,29 +64,6 @@ impl Args {
             Err(stop) => Err(stop.into()),
         }
     }
-}
-
-/// The cleared text, or the message that takes its place.
-fn text_going_on(checked: &Checked) -> Option<&str> {
-    match &checked.outcome {
-        Ok(cleared) => Some(&cleared.text),
-        Err(Stop::Blocked(report)) if report.action == Decision::Reject => {
-            report.message.as_deref()
-        }
-        Err(_) => None,
-    }
-}
-
-fn describe(mut object: Value, text: &str, checked: &Checked) -> Value {
-    object["action"] = json!(checked.decision());
-    object["text"] = text_going_on(checked).into();
-    object["spans"] = json!(spans(text, checked));
-    match &checked.outcome {
-        Ok(_) => {}
-        Err(Stop::Blocked(report)) => object["blocked_by"] = json!(report),
-        Err(stop) => object["error"] = stop.to_string().into(),
-    }
-    object
 }
 
 #[derive(Deserialize)]
@@ -112,7 +88,7 @@ async fn check_lines(checker: &Arc<Checker>, path: &Path) -> anyhow::Result<Exit
         |checker, line: Result<(usize, Line), Usage>| async move {
             let (number, Line { id, text }) = line?;
             let checked = checker.check(&text).await;
-            let object = describe(json!({ "id": id.unwrap_or(number.into()) }), &text, &checked);
+            let object = checked.describe(json!({ "id": id.unwrap_or(number.into()) }), &text);
             let failure = checked.outcome.err().filter(|stop| !matches!(stop, Stop::Blocked(_)));
             Ok::<_, Usage>((
                 format!("{object}\n"),

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use banister::Runner;
 use banister::agent::Checked;
 use banister::deployment::Scope;
-use banister::guard::{Guard, Redaction, Stage};
+use banister::guard::{Guard, Stage};
 use futures::{Stream, StreamExt, stream};
-use serde::Serialize;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Project;
@@ -87,28 +86,4 @@ impl Checker {
         };
         stream::iter(items).chunks(BATCH).map(spawn).buffered(TASKS).map(|results| Ok(results?))
     }
-}
-
-/// A piece of a text, in code points.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Span {
-    pub start: usize,
-    pub end: usize,
-    pub kind: String,
-}
-
-/// What was redacted from `text`.
-pub fn spans(text: &str, checked: &Checked) -> Vec<Span> {
-    let (mut bytes, mut code_points) = (0, 0);
-    let mut advance = |to: usize| {
-        code_points += text[bytes..to].chars().count();
-        bytes = to;
-        code_points
-    };
-    let span = |Redaction { range, label }: &Redaction| Span {
-        start: advance(range.start),
-        end: advance(range.end),
-        kind: label.clone(),
-    };
-    checked.outcome.iter().flat_map(|cleared| &cleared.redactions).map(span).collect()
 }

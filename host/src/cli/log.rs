@@ -5,7 +5,8 @@ use std::fmt::{self, Write};
 use anstyle::{AnsiColor, Style};
 use banister::text::printable;
 use tracing::field::Field;
-use tracing::{Event, Level, Metadata, Subscriber};
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::util::SubscriberInitExt;
 
@@ -13,10 +14,29 @@ pub const ALARM: Style = AnsiColor::Red.on_default().bold();
 pub const NOTICE: Style = AnsiColor::Yellow.on_default().bold();
 pub const ASIDE: Style = Style::new().dimmed();
 
-pub fn start(verbose: bool) {
-    tracing_subscriber::registry()
-        .with(Stderr(if verbose { Level::DEBUG } else { Level::INFO }))
-        .init();
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+pub fn start(verbose: bool, format: Format) {
+    let level = if verbose { Level::DEBUG } else { Level::INFO };
+    // Other crates' events are left out at every level: they can hold what a plugin or a model sent.
+    let ours = filter_fn(move |metadata| {
+        metadata.is_event()
+            && *metadata.level() <= level
+            && metadata.target().starts_with("banister")
+    });
+    let registry = tracing_subscriber::registry().with(ours);
+    match format {
+        Format::Text => registry.with(Stderr).init(),
+        Format::Json => {
+            let lines = tracing_subscriber::fmt::layer().json().flatten_event(true);
+            registry.with(lines.log_internal_errors(false).with_writer(std::io::stderr)).init();
+        }
+    }
 }
 
 /// Writes `label: message`. A failure to write is ignored, since there is nowhere to report it.
@@ -26,16 +46,9 @@ pub fn say(style: Style, label: &str, message: impl fmt::Display) {
     let _ = std::io::Write::write_all(&mut anstream::stderr().lock(), line.as_bytes());
 }
 
-struct Stderr(Level);
+struct Stderr;
 
 impl<S: Subscriber> Layer<S> for Stderr {
-    /// Other crates' events are left out at every level: they can hold what a plugin or a model sent.
-    fn enabled(&self, metadata: &Metadata<'_>, _: Context<'_, S>) -> bool {
-        metadata.is_event()
-            && *metadata.level() <= self.0
-            && metadata.target().starts_with("banister")
-    }
-
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
         let mut message = String::new();
         event.record(&mut |field: &Field, value: &dyn fmt::Debug| {

@@ -12,6 +12,7 @@ mod mcp;
 mod output;
 mod project;
 mod run;
+mod serve;
 mod session;
 mod trace;
 mod validate;
@@ -39,6 +40,11 @@ struct Cli {
     /// Log each verdict, retry and compilation
     #[arg(short, long, global = true, help_heading = "Global options")]
     verbose: bool,
+
+    /// How to write the log
+    #[arg(long, global = true, value_enum, default_value_t, value_name = "FORMAT")]
+    #[arg(env = "BANISTER_LOG_FORMAT", help_heading = "Global options")]
+    log_format: log::Format,
 }
 
 #[derive(Subcommand)]
@@ -47,6 +53,7 @@ enum Command {
     Run(run::Args),
     Chat(chat::Args),
     Session(session::Args),
+    Serve(serve::Args),
     Check(check::Args),
     Eval(eval::Args),
     Mcp(mcp::Args),
@@ -55,14 +62,15 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let Cli { command, project, verbose } = Cli::parse();
-    log::start(verbose);
+    let Cli { command, project, verbose, log_format } = Cli::parse();
+    log::start(verbose, log_format);
     let outcome = banister::block_on(async {
         match command {
             Command::Init(args) => args.execute(),
             Command::Run(args) => args.execute(&project).await,
             Command::Chat(args) => args.execute(&project).await,
             Command::Session(args) => args.execute(&project).await,
+            Command::Serve(args) => args.execute(&project).await,
             Command::Check(args) => args.execute(&project).await,
             Command::Eval(args) => args.execute(&project).await,
             Command::Mcp(args) => args.execute(&project).await,

@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use super::mcp::McpTable;
 use super::models::ModelTable;
+use super::server::ServerTable;
 use super::sessions::SessionsTable;
 use super::tracing::TracingTable;
 use crate::guard::{Enforcement, OnError, Stage};
@@ -30,6 +31,7 @@ pub struct File {
     pub plugins: IndexMap<String, PluginTable>,
     pub tools: IndexMap<String, ToolTable>,
     pub tracing: TracingTable,
+    pub server: ServerTable,
 }
 
 /// The names of guardrails, for each stage.

@@ -4,6 +4,7 @@ mod file;
 mod grants;
 mod mcp;
 mod models;
+mod server;
 mod sessions;
 mod source;
 mod tracing;
@@ -13,6 +14,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub(crate) use file::{AgentTable, File, PluginTable, StageLists};
+pub(crate) use server::{Audience, KeyTable, Media, ServerTable};
 pub use source::ConfigError;
 pub(crate) use source::Source;
 
@@ -30,6 +32,8 @@ pub struct Config {
     model_override: Option<String>,
     /// The agent that stands in for `default_agent`.
     agent_override: Option<String>,
+    /// Who can reach the server, if it is loaded for one.
+    pub(crate) audience: Option<Audience>,
 }
 
 impl Config {
@@ -52,8 +56,13 @@ impl Config {
     }
 
     fn from_source(source: Source) -> Result<Self, ConfigError> {
-        let config =
-            Self { file: source.parse()?, source, model_override: None, agent_override: None };
+        let config = Self {
+            file: source.parse()?,
+            source,
+            model_override: None,
+            agent_override: None,
+            audience: None,
+        };
         config.validate()?;
         Ok(config)
     }

@@ -12,7 +12,7 @@ use crate::session::{Budget, Database, SessionStore};
 const AT_URL: [&str; 2] = ["sessions", "url"];
 const AT_VARIABLE: [&str; 2] = ["sessions", "url_env"];
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SessionsTable {
     url: Option<String>,

@@ -25,6 +25,7 @@ impl Config {
             self.require_labels(["plugins", name], &plugin.allow.reveal)?;
         }
         self.file.mcp.iter().try_for_each(|(name, table)| self.validate_mcp(name, table))?;
+        self.validate_server()?;
         self.file.models.iter().try_for_each(|(name, model)| model.validate(name, &self.source))
     }
 

@@ -3,6 +3,7 @@
 mod assemble;
 pub mod bundled;
 mod catalog;
+mod exposure;
 mod live;
 mod losses;
 mod models;
@@ -23,6 +24,7 @@ use crate::config::{Config, ConfigError};
 use crate::guard::Guard;
 use crate::sandbox::{Plugin, Sandbox};
 use catalog::Catalog;
+pub(crate) use exposure::{Exposure, Target};
 pub use live::{Live, LiveOptions, ReloadError, Status};
 use models::Models;
 use plan::Plan;
@@ -49,6 +51,7 @@ pub struct Deployment {
     runner: Runner,
     toolset: Option<Toolset>,
     models: Models,
+    exposure: Exposure,
     plugins: IndexMap<String, Plugin>,
     /// The file of each plugin that came from one.
     files: HashMap<String, PathBuf>,
@@ -90,15 +93,29 @@ impl Deployment {
         guards.retain(|guard| seen.insert(guard.name().to_owned()));
         let mut models = Models::kept(earlier, config);
         let (runner, toolset) = assemble::runner(config, &plan, &plugins, &mut models)?;
+        let exposure = Exposure::resolve(config, &mut models, earlier)?;
         let file = |name: &String| Some((name.clone(), catalog.locate(name).ok()?.path()?.into()));
         let files = plan.plugins.keys().filter_map(file).collect();
         let plugins = plugins.into_loaded();
-        Ok(Self { config: config.clone(), runner, toolset, models, plugins, files, guards })
+        Ok(Self {
+            config: config.clone(),
+            runner,
+            toolset,
+            models,
+            exposure,
+            plugins,
+            files,
+            guards,
+        })
     }
 
     /// The configuration that it was loaded from.
     pub fn config(&self) -> &Config {
         &self.config
+    }
+
+    pub(crate) fn exposure(&self) -> &Exposure {
+        &self.exposure
     }
 
     /// Runs the agents.

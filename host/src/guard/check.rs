@@ -93,17 +93,30 @@ impl Check {
         guards: &[Guard],
         range: Range<usize>,
     ) -> Result<Conversation, Stop> {
-        let mut conversation = self.call.conversation.clone();
+        Ok(self.messages_beside(guards, range, "").await?.0)
+    }
+
+    /// Like [`messages`](Self::messages), where confidential guards also read `json`, which goes to
+    /// the model beside them. It comes back if anything in it was redacted.
+    pub async fn messages_beside(
+        &self,
+        guards: &[Guard],
+        range: Range<usize>,
+        json: &str,
+    ) -> Result<(Conversation, Option<String>), Stop> {
+        let (mut conversation, mut edited_json) = (self.call.conversation.clone(), None);
         let (confidential, others): (Vec<_>, _) =
             guards.iter().cloned().partition(Guard::is_confidential);
         for (guards, users_only) in [(confidential, false), (others, true)] {
             if !guards.is_empty() {
-                let messages = Messages::new(&conversation, range.clone(), users_only);
+                let mut messages = Messages::new(&conversation, range.clone(), users_only);
+                messages.document.add_decoded(if users_only { "" } else { json });
                 let (_, edits) = self.find(&guards, &messages).await?;
-                conversation = messages.edited(edits);
+                let (edited, beside) = messages.edited(edits);
+                (conversation, edited_json) = (edited, edited_json.or(beside));
             }
         }
-        Ok(conversation)
+        Ok((conversation, edited_json))
     }
 
     /// Like [`messages`](Self::messages) for those before `end`, with the later ones out of sight.
@@ -179,17 +192,20 @@ impl<'a> Messages<'a> {
         Self { conversation, first: range.start, document, slots }
     }
 
-    fn edited(&self, edits: Edits) -> Conversation {
+    /// The conversation after `edits`, and the part that follows the messages if it changed.
+    fn edited(&self, edits: Edits) -> (Conversation, Option<String>) {
         let mut conversation = self.conversation.clone();
         for (part, text) in self.document.edit(edits) {
-            let (index, call) = self.slots[part];
+            let Some(&(index, call)) = self.slots.get(part) else {
+                return (conversation, Some(text));
+            };
             let message: &mut Message = &mut Arc::make_mut(&mut conversation)[index];
             match call {
                 Some(position) => message.tool_calls[position].arguments = text,
                 None => message.content = text,
             }
         }
-        conversation
+        (conversation, None)
     }
 }
 
@@ -203,7 +219,7 @@ impl Material for Messages<'_> {
     }
 
     fn payload(&self, edits: Edits, call: &mut Call) -> Option<Payload> {
-        call.conversation = self.edited(edits);
+        call.conversation = self.edited(edits).0;
         Some(Payload::Messages(call.conversation.clone(), self.first))
     }
 }

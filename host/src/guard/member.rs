@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use anyhow::ensure;
 use serde_json::Value;
@@ -25,12 +26,22 @@ pub struct Member {
     labels: BTreeSet<String>,
     info: Option<Value>,
     span: Option<Span>,
+    elapsed: Duration,
 }
 
 impl Member {
     pub fn new(guard: Guard) -> Self {
-        let (found, labels) = Default::default();
-        Self { guard, settled: 0, awaits_whole: false, found, labels, info: None, span: None }
+        let (found, labels, elapsed) = Default::default();
+        Self {
+            guard,
+            settled: 0,
+            awaits_whole: false,
+            found,
+            labels,
+            info: None,
+            span: None,
+            elapsed,
+        }
     }
 
     /// The findings to redact since this was last called, as places in the group's text.
@@ -47,8 +58,10 @@ impl Member {
         is_redactable: &(dyn Fn(&Range<usize>) -> bool + Sync),
     ) -> Result<(), Stop> {
         let span = self.span.get_or_insert_with(|| start_span(&self.guard, check.stage));
+        let started = Instant::now();
         let answer =
             span.gated_scope(&check.gate, self.guard.guardrail.check(&subject, call)).await;
+        self.elapsed += started.elapsed();
         let verdict = match answer.and_then(|verdict| validated(verdict, &subject)) {
             Ok(verdict) => verdict,
             Err(error) => return self.fail(check, &subject, format!("{error:#}")),
@@ -162,6 +175,7 @@ impl Member {
             tool: check.tool.clone(),
             labels: std::mem::take(&mut self.labels).into_iter().collect(),
             message,
+            elapsed: self.elapsed,
         };
         if let Some(mut span) = self.span.take() {
             span.record_verdict(action.as_str(), action.blocks(), &report.labels);

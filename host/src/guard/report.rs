@@ -1,6 +1,7 @@
 //! What came of a check.
 
 use std::fmt;
+use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::Value;
@@ -67,6 +68,9 @@ pub struct Report {
     /// A rejection's message, why a redaction blocked instead, or the cause of a failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    /// How long the guardrail took, over all its calls for a streamed text.
+    #[serde(skip)]
+    pub elapsed: Duration,
 }
 
 impl Report {

@@ -1,9 +1,11 @@
 //! What the HTTP APIs share: the connection, the key, retries, and reading a stream of events.
 
+use std::future::ready;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use futures::stream::BoxStream;
 use futures::{Stream, StreamExt, TryStreamExt};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use serde_json::{Map, Value};
@@ -28,6 +30,13 @@ pub struct HttpModel {
     headers: HeaderMap,
     client: OnceCell<reqwest::Client>,
     schema_in_words: AtomicBool,
+}
+
+/// A server's reply, as yet unread.
+pub(crate) enum RawReply<'a> {
+    Whole(Vec<u8>),
+    /// The data of each event.
+    Events(BoxStream<'a, Result<String, ModelError>>),
 }
 
 impl HttpModel {
@@ -56,24 +65,13 @@ impl HttpModel {
         let dialect = self.endpoint.api.dialect();
         let mut body = dialect.body(request, &self.endpoint, form);
         merge(&mut body, request.settings.extra_body.clone());
-        let response =
-            self.send(serde_json::to_vec(&body).expect("JSON serializes").into()).await?;
-
-        // A server may stream when it was not asked to, and the reverse.
-        let content_type = response.headers().get(CONTENT_TYPE).map(HeaderValue::as_bytes);
+        let body = serde_json::to_vec(&body).expect("JSON serializes");
         let mut decoder = dialect.decoder(request.settings);
-        if !content_type.is_some_and(|value| value.starts_with(b"text/event-stream")) {
-            return decoder.whole(&self.whole_body(response).await?);
-        }
-        // A last event that lacks its blank line would otherwise be dropped.
-        let closing = futures::stream::iter([Ok(Bytes::from_static(b"\n\n"))]);
-        let mut events = std::pin::pin!(SseByteStream::new(self.bounded(response).chain(closing)));
-        while let Some(event) = events.next().await {
-            let event = event.map_err(|error| ModelError::new(root_cause(&error)))?;
-            let data = event.data.unwrap_or_default();
-            if data.trim().is_empty() {
-                continue;
-            }
+        let mut events = match self.send_raw(body.into()).await? {
+            RawReply::Whole(body) => return decoder.whole(&body),
+            RawReply::Events(events) => events,
+        };
+        while let Some(data) = events.try_next().await? {
             let text = decoder.event(&data)?;
             if let Some(chunks) = chunks.filter(|_| !text.is_empty()) {
                 // Nobody listens only when the run is over, and this call with it.
@@ -81,6 +79,22 @@ impl HttpModel {
             }
         }
         decoder.end()
+    }
+
+    /// Sends a body as it is. An error's `server_message` can hold the key.
+    pub(crate) async fn send_raw(&self, body: Bytes) -> Result<RawReply<'_>, ModelError> {
+        let response = self.send(body).await?;
+        // A server may stream when it was not asked to, and the reverse.
+        let content_type = response.headers().get(CONTENT_TYPE).map(HeaderValue::as_bytes);
+        if !content_type.is_some_and(|value| value.starts_with(b"text/event-stream")) {
+            return self.whole_body(response).await.map(RawReply::Whole);
+        }
+        // A last event that lacks its blank line would otherwise be dropped.
+        let closing = futures::stream::iter([Ok(Bytes::from_static(b"\n\n"))]);
+        let events = SseByteStream::new(self.bounded(response).chain(closing))
+            .map_err(|error| ModelError::new(root_cause(&error)))
+            .try_filter_map(|event| ready(Ok(event.data.filter(|data| !data.trim().is_empty()))));
+        Ok(RawReply::Events(events.boxed()))
     }
 
     /// Sends until the server accepts. Nothing has been shown yet, so a retry repeats nothing.
@@ -195,6 +209,10 @@ impl Model for HttpModel {
 
     fn api(&self) -> &str {
         self.endpoint.api.name()
+    }
+
+    fn as_http(&self) -> Option<&HttpModel> {
+        Some(self)
     }
 
     async fn respond(

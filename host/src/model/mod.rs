@@ -25,6 +25,7 @@ use tokio::sync::mpsc::UnboundedSender;
 
 pub use endpoint::{Api, Endpoint, InvalidEndpoint};
 pub use http::HttpModel;
+pub(crate) use http::RawReply;
 pub use scripted::{Script, ScriptedModel};
 
 use crate::tool::Definition;
@@ -39,6 +40,11 @@ pub trait Model: Send + Sync {
     /// The API that it speaks, for traces.
     fn api(&self) -> &str {
         "custom"
+    }
+
+    /// The server behind it, if requests can be passed through to one.
+    fn as_http(&self) -> Option<&HttpModel> {
+        None
     }
 
     /// Writes the next message. With `chunks`, it may also send there the start of the message's

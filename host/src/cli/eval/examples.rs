@@ -3,12 +3,12 @@
 use std::io::Read;
 use std::path::Path;
 
+use banister::agent::Span;
 use banister::guard::MAX_SUBJECT_BYTES;
 use banister::text::excerpt;
 use serde_json::{Map, Value};
 
 use super::table;
-use crate::cli::checker::Span;
 use crate::cli::exit::Usage;
 use crate::cli::input;
 

@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::ops::{AddAssign, Range};
 use std::time::Duration;
 
-use banister::agent::Checked;
+use banister::agent::{Checked, Span};
 use banister::guard::{Decision, Stop};
 use banister::text::excerpt;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::examples::{Example, Truth};
-use crate::cli::checker::{Span, spans};
 
 /// Characters of a text that a mistake shows.
 const EXCERPT: usize = 80;
@@ -29,7 +28,7 @@ impl Answer {
         let failure = checked.guardrails.iter().find(|report| report.action == Decision::Failed);
         match (&checked.outcome, failure) {
             (_, Some(report)) => Self::Failed(report.to_string()),
-            (Ok(_), _) => Self::Withheld(spans(text, checked)),
+            (Ok(_), _) => Self::Withheld(checked.spans(text)),
             (Err(Stop::Blocked(report)), _) => Self::Withheld(vec![whole(text, &report.guardrail)]),
             (Err(stop), _) => Self::Failed(stop.to_string()),
         }

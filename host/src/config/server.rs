@@ -1,0 +1,130 @@
+//! The `[server]` table.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{Config, ConfigError};
+use crate::sandbox::{duration, size};
+use crate::text::suggest;
+
+/// As much as one check reads.
+const MAX_BODY: ByteSize = ByteSize::mib(8);
+/// A stream mostly waits on its model, and costs two descriptors and little memory.
+const MAX_CONCURRENT: usize = 4096;
+/// Time to send the largest body over a poor line.
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(30);
+/// Kubernetes kills a pod 30 seconds after it asks it to stop.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
+
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ServerTable {
+    pub expose: Option<Vec<String>>,
+    pub client_context: Vec<String>,
+    pub allow_unchecked: Vec<Media>,
+    pub keys: Vec<KeyTable>,
+    pub hosts: Vec<String>,
+    #[serde(deserialize_with = "size")]
+    max_body: u64,
+    max_concurrent: Option<NonZeroUsize>,
+    #[serde(deserialize_with = "duration")]
+    client_timeout: Option<Duration>,
+    #[serde(deserialize_with = "duration")]
+    drain_timeout: Option<Duration>,
+}
+
+impl Default for ServerTable {
+    fn default() -> Self {
+        Self {
+            expose: None,
+            client_context: Vec::new(),
+            allow_unchecked: Vec::new(),
+            keys: Vec::new(),
+            hosts: Vec::new(),
+            max_body: MAX_BODY.as_u64(),
+            max_concurrent: None,
+            client_timeout: None,
+            drain_timeout: None,
+        }
+    }
+}
+
+impl ServerTable {
+    pub fn max_body(&self) -> usize {
+        self.max_body.try_into().unwrap_or(usize::MAX)
+    }
+
+    pub fn max_concurrent(&self) -> usize {
+        self.max_concurrent.map_or(MAX_CONCURRENT, usize::from)
+    }
+
+    pub fn client_timeout(&self) -> Duration {
+        self.client_timeout.unwrap_or(CLIENT_TIMEOUT)
+    }
+
+    pub fn drain_timeout(&self) -> Duration {
+        self.drain_timeout.unwrap_or(DRAIN_TIMEOUT)
+    }
+}
+
+/// Content that no guardrail can read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Media {
+    Image,
+    Audio,
+    File,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KeyTable {
+    pub env: String,
+    #[serde(default)]
+    pub context: Map<String, Value>,
+}
+
+/// Who can reach a server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Audience {
+    /// Programs on this machine.
+    Loopback,
+    /// Anyone on the network, so callers need keys.
+    Network,
+}
+
+impl Config {
+    /// Has deployments of this configuration read the server's keys and its exposed models too.
+    pub(crate) fn served_to(self, audience: Audience) -> Self {
+        Self { audience: Some(audience), ..self }
+    }
+
+    /// The agents and models that a client may name.
+    pub(crate) fn exposed(&self) -> Vec<&str> {
+        match (&self.file.server.expose, self.default_agent()) {
+            (Some(names), _) => names.iter().map(String::as_str).collect(),
+            (None, Some(agent)) => vec![agent],
+            (None, None) => self.file.models.keys().map(String::as_str).collect(),
+        }
+    }
+
+    pub(super) fn validate_server(&self) -> Result<(), ConfigError> {
+        let (agents, models) = (&self.file.agents, &self.file.models);
+        for name in self.file.server.expose.iter().flatten() {
+            let fault = match (agents.contains_key(name), models.contains_key(name)) {
+                (true, true) => format!("`{name}` is both an agent and a model; rename one"),
+                (false, false) => {
+                    let known = agents.keys().chain(models.keys()).map(String::as_str);
+                    format!("there is no agent or model `{name}`; {}", suggest(name, known))
+                }
+                _ => continue,
+            };
+            return Err(self.source.error(&["server", "expose", name], fault));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,191 @@
+//! An answer that this server writes itself, an agent's or a rejection, in the client's protocol.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde_json::{Map, Value, json};
+
+use super::protocol::Protocol;
+use super::sink::Sink;
+use crate::Usage;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Complete,
+    /// The model reached its token cap.
+    Truncated,
+    /// A guardrail's message stands in for the answer.
+    Rejected,
+}
+
+pub struct Answer {
+    protocol: Protocol,
+    model: String,
+    id: u128,
+    created: u64,
+    /// A Chat Completions stream reports usage only on request.
+    streams_usage: bool,
+    /// What has been streamed.
+    text: String,
+}
+
+impl Answer {
+    pub fn new(protocol: Protocol, model: &str, request: &Map<String, Value>) -> Self {
+        let options = request.get("stream_options");
+        Self {
+            protocol,
+            model: model.into(),
+            id: rand::random(),
+            created: SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs(),
+            streams_usage: options.is_some_and(|options| options["include_usage"] == true),
+            text: String::new(),
+        }
+    }
+
+    /// The body of a response that is not streamed.
+    pub fn whole(&self, text: &str, ending: Ending, usage: Usage) -> Value {
+        let mut body = match self.protocol {
+            Protocol::Chat => {
+                let message = json!({ "role": "assistant", "content": text, "refusal": null });
+                let choice = json!({ "index": 0, "message": message, "logprobs": null, "finish_reason": finish_reason(ending) });
+                self.completion("chat.completion", json!([choice]))
+            }
+            Protocol::Responses => {
+                let is_cut = ending == Ending::Truncated;
+                let status = if is_cut { "incomplete" } else { "completed" };
+                let mut response =
+                    self.response(status, json!([self.item(status, json!([part(text)]))]));
+                response["incomplete_details"] =
+                    is_cut.then(|| json!({ "reason": "max_output_tokens" })).into();
+                response
+            }
+        };
+        body["usage"] = self.usage(usage);
+        body
+    }
+
+    /// Streams more text.
+    pub fn write(&mut self, sink: &mut Sink, text: &str) {
+        if !sink.has_begun() {
+            self.begin(sink);
+        }
+        self.text.push_str(text);
+        sink.push(match self.protocol {
+            Protocol::Chat => self.chunk(json!({ "content": text }), None),
+            Protocol::Responses => self.in_part(
+                json!({ "type": "response.output_text.delta", "delta": text, "logprobs": [] }),
+            ),
+        });
+    }
+
+    /// Streams the start of another message, which clients show as part of the same answer.
+    pub fn write_paragraph(&mut self, sink: &mut Sink, text: &str) {
+        let gap = if self.text.is_empty() { "" } else { "\n\n" };
+        self.write(sink, &format!("{gap}{text}"));
+    }
+
+    /// Streams the last events.
+    pub fn end(&self, sink: &mut Sink, ending: Ending, usage: Usage) {
+        if !sink.has_begun() {
+            self.begin(sink);
+        }
+        if self.protocol == Protocol::Chat {
+            sink.push(self.chunk(json!({}), Some(finish_reason(ending))));
+            if self.streams_usage {
+                let mut last = self.completion("chat.completion.chunk", json!([]));
+                last["usage"] = self.usage(usage);
+                sink.push(last);
+            }
+            return;
+        }
+        let response = self.whole(&self.text, ending, usage);
+        sink.push(self.in_part(
+            json!({ "type": "response.output_text.done", "text": self.text, "logprobs": [] }),
+        ));
+        sink.push(
+            self.in_part(json!({ "type": "response.content_part.done", "part": part(&self.text) })),
+        );
+        sink.push(json!({ "type": "response.output_item.done", "output_index": 0, "item": response["output"][0] }));
+        let name =
+            if ending == Ending::Truncated { "response.incomplete" } else { "response.completed" };
+        sink.push(json!({ "type": name, "response": response }));
+    }
+
+    fn begin(&self, sink: &mut Sink) {
+        if self.protocol == Protocol::Chat {
+            return sink.push(self.chunk(json!({ "role": "assistant", "content": "" }), None));
+        }
+        for name in ["response.created", "response.in_progress"] {
+            sink.push(json!({ "type": name, "response": self.response("in_progress", json!([])) }));
+        }
+        let item = self.item("in_progress", json!([]));
+        sink.push(json!({ "type": "response.output_item.added", "output_index": 0, "item": item }));
+        sink.push(self.in_part(json!({ "type": "response.content_part.added", "part": part("") })));
+    }
+
+    fn id(&self, prefix: &str) -> String {
+        format!("{prefix}{:032x}", self.id)
+    }
+
+    fn completion(&self, object: &str, choices: Value) -> Value {
+        json!({ "id": self.id("chatcmpl-"), "object": object, "created": self.created, "model": self.model, "choices": choices })
+    }
+
+    fn chunk(&self, delta: Value, finish_reason: Option<&str>) -> Value {
+        let choice = json!({ "index": 0, "delta": delta, "finish_reason": finish_reason });
+        self.completion("chat.completion.chunk", json!([choice]))
+    }
+
+    fn response(&self, status: &str, output: Value) -> Value {
+        json!({
+            "id": self.id("resp_"),
+            "object": "response",
+            "created_at": self.created,
+            "status": status,
+            "model": self.model,
+            "output": output,
+            "error": null,
+            "tools": [],
+            "tool_choice": "auto",
+            "parallel_tool_calls": true,
+        })
+    }
+
+    fn item(&self, status: &str, content: Value) -> Value {
+        json!({ "id": self.id("msg_"), "type": "message", "role": "assistant", "status": status, "content": content })
+    }
+
+    fn in_part(&self, mut event: Value) -> Value {
+        event["item_id"] = self.id("msg_").into();
+        event["output_index"] = 0.into();
+        event["content_index"] = 0.into();
+        event
+    }
+
+    fn usage(&self, Usage { input_tokens, output_tokens, .. }: Usage) -> Value {
+        let total = input_tokens.saturating_add(output_tokens);
+        match self.protocol {
+            Protocol::Chat => {
+                json!({ "prompt_tokens": input_tokens, "completion_tokens": output_tokens, "total_tokens": total })
+            }
+            Protocol::Responses => json!({
+                "input_tokens": input_tokens,
+                "input_tokens_details": { "cached_tokens": 0 },
+                "output_tokens": output_tokens,
+                "output_tokens_details": { "reasoning_tokens": 0 },
+                "total_tokens": total,
+            }),
+        }
+    }
+}
+
+fn part(text: &str) -> Value {
+    json!({ "type": "output_text", "text": text, "annotations": [] })
+}
+
+fn finish_reason(ending: Ending) -> &'static str {
+    match ending {
+        Ending::Complete => "stop",
+        Ending::Truncated => "length",
+        Ending::Rejected => "content_filter",
+    }
+}

@@ -1,0 +1,75 @@
+//! `/v1/check`: guardrails alone.
+
+use axum::Json;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::failure::Failure;
+use super::intake::Intake;
+use crate::deployment::{Deployment, Target};
+use crate::guard::{Guard, Guardrails, Stage, Stop, combined};
+use crate::text::suggest;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Request {
+    text: String,
+    stage: Option<Stage>,
+    #[serde(default)]
+    guardrails: Vec<String>,
+}
+
+pub async fn check(Intake { body, job }: Intake) -> Result<Json<Value>, Failure> {
+    // In words of our own, since serde's would quote the body.
+    let Request { text, stage, guardrails } = serde_json::from_value(body.into()).map_err(|_| {
+        Failure::invalid(
+            "the body takes `text`, and may have `stage` (input, output, tool_input or tool_output) \
+             and `guardrails` (a list of names)",
+        )
+    })?;
+    let stage = stage.unwrap_or(Stage::Input);
+    let guards = choose(&job.deployment, stage, &guardrails)?;
+    let context = job.caller.context.clone();
+    let checked = job.deployment.runner().check_in(context, stage, &guards, &text).await;
+    checked.guardrails.iter().for_each(|report| job.metrics.count_verdict(report));
+    if let Err(stop @ (Stop::Failed(_) | Stop::TooLarge(_))) = checked.outcome {
+        return Err(stop.into());
+    }
+    let mut result = checked.describe(json!({}), &text);
+    result["guardrails"] = json!(checked.guardrails);
+    Ok(Json(result))
+}
+
+/// A client may use the run-wide guardrails and those of exposed agents.
+fn choose(deployment: &Deployment, stage: Stage, names: &[String]) -> Result<Vec<Guard>, Failure> {
+    let (runner, targets) = (deployment.runner(), &deployment.exposure().targets);
+    let of_exposed = |name: &str| match targets.get(name)? {
+        Target::Agent => runner.guardrails_of(name),
+        Target::Model(_) => None,
+    };
+    if names.is_empty() {
+        let own = runner.default_agent().and_then(of_exposed);
+        let guards = combined(stage, [runner.guardrails()].into_iter().chain(own));
+        if guards.is_empty() {
+            return Err(Failure::invalid(format!("no guardrail is configured at `{stage}`")));
+        }
+        return Ok(guards);
+    }
+
+    let sets =
+        [runner.guardrails()].into_iter().chain(targets.keys().filter_map(|name| of_exposed(name)));
+    let offered =
+        Vec::from_iter(sets.flat_map(|set| Stage::ALL.into_iter().flat_map(|at| set.at(at))));
+    let mut chosen = Guardrails::default();
+    for name in names {
+        let Some(&guard) = offered.iter().find(|guard| guard.name() == name) else {
+            let advice =
+                suggest(&crate::text::excerpt(name, 64), offered.iter().map(|guard| guard.name()));
+            return Err(Failure::invalid(format!(
+                "`guardrails` names one that is not offered; {advice}"
+            )));
+        };
+        chosen.add(stage, guard.clone());
+    }
+    Ok(combined(stage, [&chosen]))
+}

@@ -1,0 +1,213 @@
+//! Finding every text in a request or a reply, in either protocol.
+//!
+//! A field that is not known here is kept and checked, so a new one cannot carry text past the
+//! guardrails.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::inert::{drop_echoes, is_identifier, is_inert, is_name};
+use super::uncheckable::media_of;
+use super::{Fields, field};
+use crate::Role;
+use crate::server::protocol::Protocol;
+
+/// What a text is, which decides the guardrails that read it.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Kind {
+    Said(Role),
+    /// The arguments for a tool of this name.
+    Arguments(Option<String>),
+    /// What a tool of this name returned.
+    Result(Option<String>),
+}
+
+#[derive(Default)]
+pub struct Texts<'a> {
+    pub known: Vec<(Kind, &'a mut String)>,
+    /// The remaining fields that hold any text, with their names.
+    pub others: Vec<(&'a str, &'a mut Value)>,
+    is_reply: bool,
+    /// The tool of each call so far, by the call's id.
+    tools: HashMap<String, String>,
+}
+
+impl<'a> Texts<'a> {
+    /// The request must have been through [`refuse`](super::uncheckable::refuse).
+    pub fn of_request(protocol: Protocol, request: &'a mut Fields) -> Self {
+        let mut texts = Self::default();
+        for (name, value) in request {
+            match name.as_str() {
+                "model" => {}
+                name if name != protocol.conversation() && name != "instructions" => {
+                    texts.other(name, value)
+                }
+                "instructions" => {
+                    // They come first for the model, wherever they stand in the body.
+                    let later = std::mem::take(&mut texts.known);
+                    texts.text(Kind::Said(Role::System), name, value);
+                    texts.known.extend(later);
+                }
+                _ if value.is_string() => texts.text(Kind::Said(Role::User), name, value),
+                _ => texts.each(name, value, Self::item),
+            }
+        }
+        texts
+    }
+
+    /// Of a whole reply, or of an event. `is_ours` tells the fields that this server filled in.
+    pub fn of_reply(reply: &'a mut Fields, is_ours: &dyn Fn(&str) -> bool) -> Self {
+        let mut texts = Self { is_reply: true, ..Self::default() };
+        for (name, value) in reply.iter_mut().filter(|(name, _)| !is_ours(name)) {
+            match name.as_str() {
+                "choices" => texts.each(name, value, Self::choice),
+                "output" | "item" => texts.each(name, value, Self::item),
+                "part" => texts.content(&Kind::Said(Role::Assistant), name, value),
+                "text" | "refusal" => texts.text(Kind::Said(Role::Assistant), name, value),
+                _ => texts.other(name, value),
+            }
+        }
+        texts
+    }
+
+    /// Visits an object, or those of a list.
+    fn each(
+        &mut self,
+        name: &'a str,
+        value: &'a mut Value,
+        mut visit: impl FnMut(&mut Self, &'a mut Fields),
+    ) {
+        let values = match value {
+            Value::Array(items) => items,
+            one => std::slice::from_mut(one),
+        };
+        for value in values {
+            match value {
+                Value::Object(fields) => visit(self, fields),
+                value => self.other(name, value),
+            }
+        }
+    }
+
+    fn choice(&mut self, choice: &'a mut Fields) {
+        for (name, value) in choice {
+            match name.as_str() {
+                "message" | "delta" => self.each(name, value, Self::item),
+                _ => self.other(name, value),
+            }
+        }
+    }
+
+    /// A message, or one of the other items of the Responses API.
+    fn item(&mut self, item: &'a mut Fields) {
+        let text = |name| field(item, name).as_str();
+        let tool = || {
+            let called = text("tool_call_id").or(text("call_id")).and_then(|id| self.tools.get(id));
+            called.cloned().or_else(|| tool_name(field(item, "name")))
+        };
+        let kind = match (text("type"), text("role")) {
+            (Some("function_call" | "custom_tool_call"), _) if text("role").is_none() => {
+                return self.call(item);
+            }
+            _ if self.is_reply => Kind::Said(Role::Assistant),
+            (_, Some("tool" | "function"))
+            | (Some("function_call_output" | "custom_tool_call_output"), None) => {
+                Kind::Result(tool())
+            }
+            (_, Some("system" | "developer")) => Kind::Said(Role::System),
+            (_, Some("assistant") | None) => Kind::Said(Role::Assistant),
+            // A role that is not known gets the most guardrails.
+            _ => Kind::Said(Role::User),
+        };
+        for (name, value) in item {
+            match name.as_str() {
+                "content" | "output" | "summary" => self.content(&kind, name, value),
+                "refusal" | "reasoning" | "reasoning_content" => {
+                    self.text(kind.clone(), name, value)
+                }
+                "tool_calls" | "function_call" => self.each(name, value, Self::call),
+                // Media that the operator allows.
+                "images" if !self.is_reply => {}
+                _ => self.other(name, value),
+            }
+        }
+    }
+
+    fn content(&mut self, kind: &Kind, name: &'a str, content: &'a mut Value) {
+        if content.is_string() {
+            return self.text(kind.clone(), name, content);
+        }
+        self.each(name, content, |texts, part| {
+            for (name, value) in part {
+                match name.as_str() {
+                    "text" | "refusal" => texts.text(kind.clone(), name, value),
+                    _ if !texts.is_reply && media_of(name).is_some() => {}
+                    _ => texts.other(name, value),
+                }
+            }
+        });
+    }
+
+    /// A call, or the `function` inside one.
+    fn call(&mut self, call: &'a mut Fields) {
+        let names =
+            [field(call, "name"), &field(call, "function")["name"], &field(call, "custom")["name"]];
+        let tool = names.into_iter().find_map(tool_name);
+        let id = field(call, "call_id").as_str().or(field(call, "id").as_str());
+        self.tools.extend(id.map(String::from).zip(tool.clone()));
+        for (name, value) in call {
+            match name.as_str() {
+                "function" | "custom" => self.each(name, value, Self::call),
+                "arguments" | "input" => {
+                    // Some servers send the object itself.
+                    if !value.is_string() && !value.is_null() {
+                        *value = value.to_string().into();
+                    }
+                    self.text(Kind::Arguments(tool.clone()), name, value);
+                }
+                _ => self.other(name, value),
+            }
+        }
+    }
+
+    fn text(&mut self, kind: Kind, name: &'a str, value: &'a mut Value) {
+        match value {
+            Value::String(text) => self.known.push((kind, text)),
+            value => self.other(name, value),
+        }
+    }
+
+    fn other(&mut self, name: &'a str, value: &'a mut Value) {
+        if self.is_reply {
+            drop_echoes(name, value);
+        }
+        if !(is_inert(name, value, self.is_reply) || (self.is_reply && is_identifier(name, value)))
+        {
+            self.others.push((name, value));
+        }
+    }
+
+    /// The other fields as one JSON text, which is empty if there are none.
+    pub fn others_as_json(&self) -> String {
+        if self.others.is_empty() {
+            return String::new();
+        }
+        let fields = self.others.iter().map(|(name, value)| HashMap::from([(name, value)]));
+        serde_json::to_string(&Vec::from_iter(fields)).expect("JSON serializes")
+    }
+
+    /// Takes that text back, with its redactions. They change only strings, and never its shape.
+    pub fn set_others(&mut self, json: &str) {
+        // A field too deep to be read back is emptied.
+        let edited: Vec<Fields> = serde_json::from_str(json).unwrap_or_default();
+        let mut values = edited.into_iter().flat_map(Fields::into_values);
+        for (_, value) in &mut self.others {
+            **value = values.next().unwrap_or_default();
+        }
+    }
+}
+
+fn tool_name(name: &Value) -> Option<String> {
+    name.as_str().filter(|name| is_name(name)).map(Into::into)
+}

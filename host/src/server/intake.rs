@@ -1,0 +1,88 @@
+//! Taking a request in, within the caps on concurrency, size and time.
+
+use std::sync::Arc;
+
+use axum::body::{Body, HttpBody};
+use axum::extract::{FromRequest, Request};
+use http::StatusCode;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use serde_json::{Map, Value};
+use tokio::time::timeout;
+
+use super::State;
+use super::access::Caller;
+use super::failure::Failure;
+use super::metrics::{InFlight, Metrics};
+use crate::config::ServerTable;
+use crate::deployment::Deployment;
+
+/// A request that may be worked on.
+pub struct Intake {
+    pub body: Map<String, Value>,
+    pub job: Job,
+}
+
+/// What a request keeps from its start to its end.
+pub struct Job {
+    /// A reload does not change it.
+    pub deployment: Arc<Deployment>,
+    pub caller: Caller,
+    pub metrics: Arc<Metrics>,
+    _place: InFlight,
+}
+
+impl FromRequest<Arc<State>> for Intake {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, state: &Arc<State>) -> Result<Self, Failure> {
+        let deployment = state.live.current();
+        let server = &deployment.config().file.server;
+        let (head, mut body) = request.into_parts();
+        let admitting = async {
+            let caller = Caller::identify(&head.headers, &deployment)?;
+            let place = state.metrics.enter(server.max_concurrent()).ok_or_else(|| {
+                let message = "the server is at its limit of `max_concurrent` requests";
+                Failure::new(StatusCode::TOO_MANY_REQUESTS, "too_many_requests", message)
+            })?;
+            Ok((caller, place, read(&mut body, server).await?))
+        };
+        match admitting.await {
+            Ok((caller, _place, body)) => {
+                let metrics = state.metrics.clone();
+                Ok(Self { body, job: Job { deployment, caller, metrics, _place } })
+            }
+            Err(failure) => {
+                // A client that is still sending would get a reset in place of the answer.
+                let discarding = async move { while let Some(Ok(_)) = body.frame().await {} };
+                tokio::spawn(timeout(server.client_timeout(), discarding));
+                Err(failure)
+            }
+        }
+    }
+}
+
+async fn read(body: &mut Body, server: &ServerTable) -> Result<Map<String, Value>, Failure> {
+    let limit = server.max_body();
+    let too_large = || {
+        let message = format!("the body is over the server's `max_body` of {limit} bytes");
+        Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
+    };
+    if body.size_hint().lower() > limit as u64 {
+        return Err(too_large());
+    }
+    let bytes = match timeout(server.client_timeout(), Limited::new(body, limit).collect()).await {
+        Ok(Ok(collected)) => collected.to_bytes(),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => return Err(too_large()),
+        Ok(Err(_)) => return Err(Failure::invalid("the body broke off")),
+        Err(_) => {
+            let message = "the body did not arrive within the server's `client_timeout`";
+            return Err(Failure::new(StatusCode::REQUEST_TIMEOUT, "timeout", message));
+        }
+    };
+    // The parser stops at a depth of 128. Only its errors about types quote the text.
+    match serde_json::from_slice(&bytes) {
+        Ok(Value::Object(fields)) => Ok(fields),
+        Ok(_) => Err(Failure::invalid("the body must be a JSON object")),
+        Err(error) => Err(Failure::invalid(format!("the body is not valid JSON: {error}"))),
+    }
+}
