@@ -5,8 +5,8 @@ mod guest_build;
 pub mod guests;
 mod model_server;
 mod project;
-pub mod wire;
 mod serving;
+pub mod wire;
 
 pub use model_server::{ModelServer, Reply, act, call, say};
 pub use project::{Outcome, Project};
