@@ -13,3 +13,8 @@ mod real_model;
 mod reload;
 mod scripted;
 mod sessions;
+mod tracing_export;
+mod tracing_library;
+mod tracing_privacy;
+mod tracing_store;
+mod tracing_view;

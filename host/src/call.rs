@@ -24,6 +24,8 @@ pub struct Call {
     pub(crate) depth: usize,
     /// A guardrail is asking, or the agent works for one.
     pub(crate) for_guardrail: bool,
+    /// The tool's arguments hold values that were redacted.
+    pub(crate) reveals: bool,
 }
 
 impl Call {

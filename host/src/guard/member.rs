@@ -87,6 +87,13 @@ impl Member {
             }
         }
 
+        if let Action::Reject(message) = &action
+            && trace::unquoted(message.as_str().into(), &subject.text) != **message
+        {
+            // At a tool stage the message joins the conversation.
+            trace::forget_value(message);
+        }
+
         let (decision, message) = self.decide(action, check, is_redactable);
         if decision.blocks() {
             return Err(Stop::Blocked(Box::new(self.report(check, decision, message))));

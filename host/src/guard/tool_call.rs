@@ -8,7 +8,7 @@ use super::json::{self, Token};
 use super::{Check, Decision, Guard, Guardrails, Ledger, Stage, Stop, combined};
 use crate::Call;
 use crate::tool::{Tool, ToolError};
-use crate::trace::{Span, SpanData};
+use crate::trace::{self, Span, SpanData};
 
 /// A tool, with the guardrails that are its own and the redacted values that it may have back.
 #[derive(Clone)]
@@ -100,7 +100,11 @@ impl<'a> ToolGuard<'a> {
                     span,
                 })));
             }
-            Ok(Err(fault)) => ("the arguments are not valid".into(), format!("Error: {fault}")),
+            Ok(Err(fault)) => {
+                // It can quote arguments that no guardrail has read.
+                trace::forget_value(&fault);
+                ("the arguments are not valid".into(), format!("Error: {fault}"))
+            }
             Err(stop) => {
                 span.fail(stop.summary());
                 (stop.to_string(), rejection(stop)?)
@@ -165,10 +169,9 @@ impl Admitted<'_> {
     pub async fn run(mut self) -> Ran {
         let (check, guards) = self.guard.check(Stage::ToolOutput);
         let tool = self.guard.tool;
-        let outcome = self
-            .span
-            .gated_scope(&check.gate, tool.tool.call(&self.revealed, self.guard.call))
-            .await;
+        let call = Call { reveals: self.revealed != self.arguments, ..self.guard.call.clone() };
+        let outcome =
+            self.span.gated_scope(&check.gate, tool.tool.call(&self.revealed, &call)).await;
         let outcome = match (outcome, &tool.reveal[..]) {
             (outcome, []) | (outcome @ Err(ToolError::Broke(_)), _) => outcome,
             (Ok(text), labels) => self.mask(&text, labels),

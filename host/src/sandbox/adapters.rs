@@ -37,6 +37,7 @@ impl Guardrail for WasmGuardrail {
             Purpose { is_tool: false, depth: call.depth },
             async |store, instance| {
                 store.data_mut().call = Some(call.clone());
+                store.data().account.unchecked.get_or_init(|| subject.text.clone());
                 store.data_mut().payload = subject.payload.clone();
                 store.set_hostcall_fuel(store.hostcall_fuel().max(MAX_VERDICT_BYTES));
                 self.export.load(&mut *store, &instance)?.call_check(store, lowered).await
@@ -103,6 +104,9 @@ impl Tool for WasmTool {
             Purpose { is_tool: true, depth: call.depth },
             async |store, instance| {
                 store.data_mut().call = Some(call.clone());
+                if call.reveals {
+                    store.data().account.unchecked.get_or_init(|| arguments.into());
+                }
                 self.export
                     .load(&mut *store, &instance)?
                     .call_call(store, &self.definition.name, &arguments.into())

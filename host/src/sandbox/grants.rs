@@ -191,6 +191,12 @@ impl Denial {
         Self { grant: "allow.conversation", item: None }
     }
 
+    /// The denial with its item withheld, if that shares a word with `text`.
+    pub(super) fn not_quoting(&self, text: &str) -> Self {
+        let item = crate::trace::unquoted(self.item.clone().into(), text);
+        Self { grant: self.grant, item: item.as_str().map(Into::into) }
+    }
+
     /// The grant's key, such as `allow.http`.
     pub fn grant(&self) -> &str {
         self.grant

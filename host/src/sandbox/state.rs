@@ -1,7 +1,7 @@
 //! The host's side of one instance: what it has been given, and what it has used.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use wasmtime::ResourceLimiter;
@@ -33,6 +33,8 @@ pub struct Account {
     pub spans: Meter,
     pub kept: Meter,
     pub agent_runs: Meter,
+    /// What the plugin was given that no log may repeat.
+    pub unchecked: OnceLock<Arc<str>>,
     incidents: Mutex<Incidents>,
 }
 
@@ -66,10 +68,14 @@ impl Account {
 
     /// Logs a denial, and returns what the guest is told.
     pub fn deny(&self, denial: Denial) -> String {
-        let advice =
-            format!("to allow it, add `{denial}` under [plugins.{}]", toml_key(&self.terms.name));
+        let table = toml_key(&self.terms.name);
+        let advise =
+            |denial: &Denial| format!("to allow it, add `{denial}` under [plugins.{table}]");
+        let advice = advise(&denial);
         let denials = &mut self.incidents.lock().denials;
         if denials.len() < MAX_DENIALS && !denials.contains(&denial) {
+            let logged = self.unchecked.get().map(|text| advise(&denial.not_quoting(text)));
+            let advice = logged.as_ref().unwrap_or(&advice);
             tracing::warn!("the plugin `{}` was denied something; {advice}", self.terms.name);
             denials.push(denial);
         }
@@ -116,6 +122,7 @@ impl State {
             spans: Meter::default(),
             kept: Meter::default(),
             agent_runs: Meter::default(),
+            unchecked: OnceLock::new(),
             incidents: Mutex::default(),
         });
         let mut state = Self {

@@ -72,7 +72,7 @@ function heading(trace) {
 
 /** @param {Span} span */
 function banner(span) {
-  const { triggered, verdict, stage, labels } = span.span_data;
+  const { triggered, verdict, stage, labels, info } = span.span_data;
   const name = element("code", "", nameOf(span));
   if (!triggered) {
     const why = element("span", "", span.error?.message ?? "");
@@ -80,8 +80,10 @@ function banner(span) {
   }
   const verb = verdict === "reject" ? "rejected" : "blocked";
   const what = element("strong", "", "The guardrail ", name, ` ${verb} ${SUBJECTS[stage]}`);
-  const found = labels.length ? `It found ${labels.join(", ")}. ` : "";
-  return element("div", "banner stop", what, element("span", "", `${found}The check took ${duration(length(span))}.`));
+  const found = labels.length ? [`It found ${labels.join(", ")}.`] : [];
+  const said = Object.values(info ?? {}).filter((value) => typeof value === "string");
+  const why = [...found, ...(typeof info === "string" ? [info] : said)].join(" ");
+  return element("div", "banner stop", what, ...(why ? [element("span", "clip", why)] : []));
 }
 
 /** @param {Trace} trace */
