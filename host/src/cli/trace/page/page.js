@@ -45,7 +45,12 @@ const loadTrace = loader((/** @type {import("./waterfall.js").Trace} */ trace) =
 
 function refresh() {
   const blocked = part("blocked").checked || guardrail ? "true" : "";
-  const filter = { blocked, guardrail, workflow: part("workflow").value, group: part("group").value };
+  const filter = {
+    blocked,
+    guardrail,
+    workflow: part("workflow").value,
+    group: part("group").value,
+  };
   const chosen = Object.entries(filter).filter(([, value]) => value);
   return loadOverview(`api/traces?${new URLSearchParams(chosen)}`);
 }

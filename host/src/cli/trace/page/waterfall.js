@@ -39,7 +39,12 @@ export function showTrace(main, trace) {
     element("section", "card waterfall", axis(trace), ...rows.values()),
     details,
   );
-  select(cause ?? trace.spans[0]);
+  const first = cause ?? trace.spans[0];
+  select(first);
+  // The details lie over the end of a long waterfall.
+  main.style.scrollPaddingBottom = `${details.offsetHeight + 32}px`;
+  main.scrollTop = 0;
+  rows.get(first)?.scrollIntoView({ block: "nearest" });
 }
 
 /** Spans with their depth. One whose parent is not kept stands at the top. @param {Span[]} spans */
@@ -66,7 +71,12 @@ function heading(trace) {
     "div",
     "heading",
     element("h2", "", element("span", "clip", trace.workflow_name), badge(trace.status)),
-    element("p", "", ...facts.map((fact) => element("span", "", fact)), element("code", "", trace.id)),
+    element(
+      "p",
+      "",
+      ...facts.map((fact) => element("span", "", fact)),
+      element("code", "", trace.id),
+    ),
   );
 }
 
@@ -122,7 +132,11 @@ function row(trace, span, depth, select) {
   bar.style.width = `${(100 * length(span)) / whole}%`;
 
   const emphasis = triggered ? "blocking" : outcome === "failed" ? "broken" : "";
-  const cells = [label, element("span", "lane", bar), element("span", "time", duration(length(span)))];
+  const cells = [
+    label,
+    element("span", "lane", bar),
+    element("span", "time", duration(length(span))),
+  ];
   return button(`span ${emphasis}`, () => select(span), ...cells);
 }
 
@@ -142,7 +156,9 @@ function describe(span) {
 function field(value) {
   if (!Array.isArray(value) || !value[0]?.role) return element("dd", "", text(value));
   const messages = value.map(({ role, content, tool_calls: calls = [] }) => {
-    const lines = calls.map((/** @type {any} */ call) => `${call.function.name}(${call.function.arguments})`);
+    const lines = calls.map(
+      (/** @type {any} */ call) => `${call.function.name}(${call.function.arguments})`,
+    );
     const said = [content, ...lines].filter(Boolean).join("\n");
     return element("div", "message", element("small", "", role), said);
   });
@@ -151,6 +167,7 @@ function field(value) {
 
 /** @param {unknown} value @returns {string} */
 function text(value) {
-  if (Array.isArray(value) && value.every((item) => typeof item === "string")) return value.join(", ");
+  if (Array.isArray(value) && value.every((item) => typeof item === "string"))
+    return value.join(", ");
   return typeof value === "string" ? value : JSON.stringify(value, null, 2);
 }
