@@ -25,6 +25,10 @@ fn main() -> Result<()> {
         out_dir.join("plugins")
     };
 
+    // `banister plugin new` gives each Rust project a copy of the SDK.
+    let sdk = std::path::absolute(workspace.join("sdk"))?;
+    println!("cargo::rustc-env=BANISTER_RUST_SDK={}", sdk.display());
+
     let built = guests::build(&workspace, &out_dir)?;
     let mut names = Vec::new();
     for entry in fs::read_dir(&workspace)? {

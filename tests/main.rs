@@ -4,6 +4,10 @@
 mod support;
 
 mod agent_loop;
+mod authoring;
+#[cfg(unix)]
+mod authoring_languages;
+mod authoring_sharing;
 mod chat;
 mod eval;
 mod mcp_client;

@@ -20,6 +20,19 @@ fn locate(variable: &str, pick: fn(&ProjectDirs) -> &Path) -> Option<PathBuf> {
     chosen.or_else(|| Some(pick(&ProjectDirs::from("", "", "banister")?).into()))
 }
 
+/// Writes a file in one step, so that no reader sees a part of it. One that was there keeps its mode.
+pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let directory = path.parent().unwrap_or(Path::new(""));
+    fs::create_dir_all(directory)?;
+    let mut file =
+        tempfile::Builder::new().make_in(directory, |path| fs::File::create_new(path))?;
+    if let Ok(former) = fs::metadata(path) {
+        file.as_file().set_permissions(former.permissions())?;
+    }
+    io::Write::write_all(&mut file, bytes)?;
+    Ok(file.persist(path).map(drop)?)
+}
+
 /// Creates `path` if need be, and makes sure that no other user can read or change what it holds.
 pub(crate) fn make_private(path: &Path) -> io::Result<()> {
     #[cfg(not(unix))]

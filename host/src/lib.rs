@@ -30,9 +30,12 @@
 pub mod mcp_server;
 pub mod server;
 
+pub mod authoring;
+
 pub mod deployment;
 
 pub mod config;
+pub mod oci;
 
 pub mod agent;
 

@@ -19,14 +19,18 @@ pub(crate) fn client() -> ClientBuilder {
 
 /// A [`client`] for one server that the operator named.
 pub(crate) fn client_for(url: &Url) -> ClientBuilder {
-    let is_local = match url.host() {
+    let builder = if is_loopback(url) { client().no_proxy() } else { client() };
+    // Reading the system's certificates takes longer than the rest of a run.
+    if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }
+}
+
+/// Whether `url` names this machine.
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
         host => host == Some(Host::Domain("localhost")),
-    };
-    let builder = if is_local { client().no_proxy() } else { client() };
-    // Reading the system's certificates takes longer than the rest of a run.
-    if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }
+    }
 }
 
 /// The innermost cause of a network error, which is the one that a person can act on.

@@ -11,7 +11,7 @@ use super::turns::{Loop, Shared};
 use crate::guard::{
     Check, Cleared, Decision, Guard, Guardrails, Ledger, Redaction, Report, Stage, Stop,
 };
-use crate::{Call, Context, Message, trace};
+use crate::{Call, Context, trace};
 
 /// What came of [`Runner::check`].
 #[derive(Clone, Debug)]
@@ -111,11 +111,7 @@ impl Runner {
     ) -> Checked {
         let (call, ledger) = self.outside_a_run(context, Ledger::default());
         let check = Check::new(stage, &call, &ledger);
-        let outcome = match stage {
-            Stage::Input => check.prompt(guards, Arc::new(vec![Message::user(text)])).await,
-            Stage::Output => check.plain(guards, text).await,
-            Stage::ToolInput | Stage::ToolOutput => check.decoded(guards, text).await,
-        };
+        let outcome = check.as_staged(guards, text).await;
         Checked { outcome, guardrails: ledger.close().await }
     }
 

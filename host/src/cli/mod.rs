@@ -10,6 +10,7 @@ mod input;
 mod log;
 mod mcp;
 mod output;
+mod plugin;
 mod project;
 mod run;
 mod serve;
@@ -59,6 +60,7 @@ enum Command {
     Mcp(mcp::Args),
     Validate(validate::Args),
     Trace(trace::Args),
+    Plugin(plugin::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -76,6 +78,7 @@ pub fn main() -> ExitCode {
             Command::Mcp(args) => args.execute(&project).await,
             Command::Validate(args) => args.execute(&project).await,
             Command::Trace(args) => args.execute().await,
+            Command::Plugin(args) => args.execute(&project).await,
         }
     });
     outcome.unwrap_or_else(|error| Exit::report(&error)).into()

@@ -11,6 +11,7 @@ use wildmatch::WildMatch;
 
 use super::bundled;
 use crate::config::{Config, ConfigError, PluginTable};
+use crate::oci::{self, Reference};
 use crate::sandbox::MAX_COMPONENT_BYTES;
 use crate::text::suggest;
 
@@ -21,27 +22,35 @@ const BUILTIN: &str = "builtin:";
 pub enum Location {
     File(PathBuf),
     Bundled(Cow<'static, [u8]>),
+    /// With the SHA-256 that is pinned.
+    Registry(Box<Reference>, Option<String>),
 }
 
 impl Location {
     pub fn path(&self) -> Option<&Path> {
         match self {
             Self::File(path) => Some(path),
-            Self::Bundled(_) => None,
+            Self::Bundled(_) | Self::Registry(..) => None,
         }
     }
 
     /// Reads it once, so that what is hashed is what is compiled.
-    pub fn read(&self) -> io::Result<Cow<'static, [u8]>> {
+    pub async fn read(&self) -> anyhow::Result<Cow<'static, [u8]>> {
         match self {
             Self::Bundled(wasm) => Ok(wasm.clone()),
-            Self::File(path) => {
-                let mut wasm = Vec::new();
-                File::open(path)?.take(MAX_COMPONENT_BYTES + 1).read_to_end(&mut wasm)?;
-                Ok(wasm.into())
+            Self::File(path) => Ok(read_component(path)?.into()),
+            Self::Registry(reference, pin) => {
+                Ok(oci::pull(reference, pin.as_deref()).await?.into())
             }
         }
     }
+}
+
+/// A component's file, up to just past the size that the sandbox refuses.
+pub fn read_component(path: &Path) -> io::Result<Vec<u8>> {
+    let mut wasm = Vec::new();
+    File::open(path)?.take(MAX_COMPONENT_BYTES + 1).read_to_end(&mut wasm)?;
+    Ok(wasm)
 }
 
 impl fmt::Display for Location {
@@ -49,6 +58,7 @@ impl fmt::Display for Location {
         match self {
             Self::File(path) => path.display().fmt(f),
             Self::Bundled(_) => f.write_str("bundled"),
+            Self::Registry(reference, _) => reference.fmt(f),
         }
     }
 }
@@ -137,6 +147,12 @@ impl<'a> Catalog<'a> {
     pub fn locate(&self, name: &str) -> Result<Location, String> {
         let tables = &self.config.file.plugins;
         let source = tables.get(name).and_then(|table| table.source.as_deref());
+        if let Some(reference) = source.filter(|source| source.starts_with(oci::SCHEME)) {
+            return Ok(Location::Registry(
+                Box::new(reference.parse()?),
+                tables[name].sha256.clone(),
+            ));
+        }
         if let Some(path) = tables.get(name).and_then(|table| source_path(self.config, table)) {
             return Ok(Location::File(path));
         }

@@ -4,6 +4,7 @@ mod assemble;
 pub mod bundled;
 mod catalog;
 mod exposure;
+mod inventory;
 mod live;
 mod losses;
 mod models;
@@ -24,7 +25,10 @@ use crate::config::{Config, ConfigError};
 use crate::guard::Guard;
 use crate::sandbox::{Plugin, Sandbox};
 use catalog::Catalog;
+pub(crate) use catalog::{plugin_directories, read_component};
 pub(crate) use exposure::{Exposure, Target};
+pub(crate) use inventory::component;
+pub use inventory::{Listed, inventory};
 pub use live::{Live, LiveOptions, ReloadError, Status};
 use models::Models;
 use plan::Plan;
@@ -39,6 +43,8 @@ pub enum Scope<'a> {
     Everything,
     /// These guardrails, and only the agents that they may run. Globs are taken.
     Guardrails(&'a [String]),
+    /// These plugins, of any kind, and only the agents that they may run.
+    Plugins(&'a [String]),
     /// The default agent's sandboxed tools, or with no agent those of the plugins that have a table,
     /// as a [`Toolset`]. Only the agents that plugins may run are loaded.
     Tools,

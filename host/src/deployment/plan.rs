@@ -24,7 +24,7 @@ pub struct Plan<'a> {
 impl<'a> Plan<'a> {
     pub fn new(catalog: &'a Catalog<'a>, scope: Scope) -> Result<Self, ConfigError> {
         let file = &catalog.config.file;
-        let has_runs = !matches!(scope, Scope::Guardrails(_));
+        let has_runs = !matches!(scope, Scope::Guardrails(_) | Scope::Plugins(_));
         // In a file with no agent, a `[tools.NAME]` table can only be meant for that.
         let offers_tools = matches!(scope, Scope::Tools)
             || matches!(scope, Scope::Everything)
@@ -39,7 +39,7 @@ impl<'a> Plan<'a> {
             run_wide: file.guardrails.clone(),
             offers_tools,
         };
-        if let Scope::Guardrails(names) = scope {
+        if let Scope::Guardrails(names) | Scope::Plugins(names) = scope {
             names.iter().try_for_each(|name| plan.add_plugins(&[], name))?;
         } else if let Scope::Tools = scope {
             plan.add_guardrails(&[], &file.guardrails.around_tools())?;
@@ -65,7 +65,7 @@ impl<'a> Plan<'a> {
                 plan.run_wide = file.guardrails.around_tools()
             }
             Scope::Tools => plan.add_guardrails(&[], &file.guardrails)?,
-            Scope::Agents | Scope::Guardrails(_) => {}
+            Scope::Agents | Scope::Guardrails(_) | Scope::Plugins(_) => {}
         }
         Ok(plan)
     }

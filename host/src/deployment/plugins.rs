@@ -196,7 +196,7 @@ async fn load_one(
     };
 
     let location = catalog.locate(name).map_err(|fault| error(&["source"], fault))?;
-    let wasm = location.read().map_err(|cause| {
+    let wasm = location.read().await.map_err(|cause| {
         error(&["source"], format!("cannot read {location}: {cause}")).in_file(location.path())
     })?;
     let spec = PluginSpec {

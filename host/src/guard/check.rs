@@ -47,6 +47,15 @@ impl Check {
         Self { stage, call, ledger, tool: None, racing: false, gate: Gate::closed() }
     }
 
+    /// Checks a text on its own, read as a run reads one at this stage.
+    pub async fn as_staged(&self, guards: &[Guard], text: &str) -> Result<Cleared, Stop> {
+        match self.stage {
+            Stage::Input => self.prompt(guards, Arc::new(vec![Message::user(text)])).await,
+            Stage::Output => self.plain(guards, text).await,
+            Stage::ToolInput | Stage::ToolOutput => self.decoded(guards, text).await,
+        }
+    }
+
     /// Checks a text as it is.
     pub async fn plain(&self, guards: &[Guard], text: &str) -> Result<Cleared, Stop> {
         let document = Document::plain(text);

@@ -24,6 +24,8 @@ pub struct CallReport {
     pub printed: String,
     /// The error that a guardrail or hook returned, or a crash with its backtrace.
     pub error: Option<String>,
+    /// Whether it gave no answer, so that `error` is the host's account and not its own.
+    pub crashed: bool,
     /// What it tried without a grant.
     pub denials: Vec<Denial>,
     /// How long it took, the wait for a sandbox included.
@@ -139,6 +141,7 @@ impl Cell {
                 plugin: self.terms.name.clone(),
                 printed: state.printed.as_ref().map(|printed| printed.text()).unwrap_or_default(),
                 error: error.map(|error| printable(&error).into()),
+                crashed: outcome.is_err(),
                 denials: incidents.denials.clone(),
                 elapsed: started.elapsed(),
                 memory: state.memory,

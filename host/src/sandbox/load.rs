@@ -26,10 +26,15 @@ pub async fn load(
     spec: PluginSpec,
     earlier: Option<Plugin>,
 ) -> Result<Plugin, LoadError> {
-    // Hashing and compiling take too long for a thread that serves runs.
+    off_executor(load_here(runtime, spec, earlier)).await
+}
+
+/// Hashing and compiling take too long for a thread that serves runs.
+pub async fn off_executor<T: Send + 'static>(
+    work: impl Future<Output = Result<T, LoadError>> + Send + 'static,
+) -> Result<T, LoadError> {
     let handle = tokio::runtime::Handle::current();
-    let loading =
-        tokio::task::spawn_blocking(move || handle.block_on(load_here(runtime, spec, earlier)));
+    let loading = tokio::task::spawn_blocking(move || handle.block_on(work));
     loading.await.unwrap_or_else(|error| {
         Err(LoadError::NotAPlugin(format!("it cannot be compiled: {error}")))
     })
@@ -72,7 +77,7 @@ async fn load_here(
     Ok(Plugin(Arc::new(Loaded { cell, code, digest, config: config.to_string(), offers, exports })))
 }
 
-fn check_header(wasm: &[u8]) -> Result<(), LoadError> {
+pub fn check_header(wasm: &[u8]) -> Result<(), LoadError> {
     let fault = match wasm {
         _ if wasm.len() as u64 > MAX_COMPONENT_BYTES => {
             format!("it is over the limit of {} MiB", MAX_COMPONENT_BYTES >> 20)
@@ -99,10 +104,7 @@ async fn prepare(
     if let Some(snapshot) = cache.get(&snapshot_key) {
         return link(cell, &snapshot);
     }
-    let compiled = match cache.get(digest) {
-        Some(compiled) => compiled,
-        None => compile(cell, &snapshot::instrumented(wasm), digest)?,
-    };
+    let compiled = compiled(cell, wasm, digest)?;
     let code = link(cell, &compiled)?;
     check_config(cell, &code, config).await?;
     if let Some(snapshot) = snapshot::take(cell, wasm, &compiled, &config_text).await?
@@ -126,6 +128,12 @@ async fn prepare(
     Ok(Code { init_with: Some(config_text), ..code })
 }
 
+/// The component as it is before `init`, from the cache if it is there.
+pub fn compiled(cell: &Cell, wasm: &[u8], digest: &str) -> Result<Component, LoadError> {
+    let cached = cell.runtime.cache.get(digest);
+    cached.map_or_else(|| compile(cell, &snapshot::instrumented(wasm), digest), Ok)
+}
+
 fn compile(cell: &Cell, wasm: &[u8], key: &str) -> Result<Component, LoadError> {
     tracing::debug!("compiling the plugin `{}`", cell.terms.name);
     let component = Component::from_binary(&cell.runtime.engine, wasm).map_err(|error| {
@@ -138,7 +146,7 @@ fn compile(cell: &Cell, wasm: &[u8], key: &str) -> Result<Component, LoadError> 
     Ok(component)
 }
 
-fn link(cell: &Cell, component: &Component) -> Result<Code, LoadError> {
+pub fn link(cell: &Cell, component: &Component) -> Result<Code, LoadError> {
     let (component_type, engine) = (component.component_type(), component.engine());
     let names =
         component_type.imports(engine).chain(component_type.exports(engine)).map(|(name, _)| name);
@@ -203,6 +211,15 @@ async fn check_config(
     }
 }
 
+impl From<setup::Manifest> for Manifest {
+    fn from(
+        setup::Manifest { version, description, config_schema, needs }: setup::Manifest,
+    ) -> Self {
+        let config_schema = config_schema.and_then(|schema| serde_json::from_str(&schema).ok());
+        Self { version, description, config_schema, needs }
+    }
+}
+
 fn schema_from(owner: &str, json: &str) -> Result<Schema, LoadError> {
     serde_json::from_str(json).map_err(|error| {
         LoadError::NotAPlugin(excerpt(
@@ -255,14 +272,7 @@ async fn ask(cell: &Cell, code: &Code, exports: &Exports) -> Result<Offers, Load
         Ok(Definition { name, description, parameters })
     };
     Ok(Offers {
-        manifest: Manifest {
-            version: manifest.version,
-            description: manifest.description,
-            config_schema: manifest
-                .config_schema
-                .and_then(|schema| serde_json::from_str(&schema).ok()),
-            needs: manifest.needs,
-        },
+        manifest: manifest.into(),
         traits: Traits {
             confidential: traits.is_some_and(|traits| traits.confidential),
             incremental: traits.is_some_and(|traits| traits.incremental),

@@ -8,6 +8,7 @@ mod address;
 mod bindings;
 mod cache;
 mod engine;
+mod examine;
 mod failure;
 mod files;
 mod grants;
@@ -26,6 +27,7 @@ mod state;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use examine::Examined;
 pub use failure::{Failure, LoadError};
 pub use grants::{Credential, Denial, Directory, Grants};
 pub use instance::CallReport;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -112,6 +113,21 @@ impl Plugin {
     /// Whether both are clones of one loaded plugin, as they are where a reload kept it.
     pub fn is_same(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// What each call may use.
+    pub fn limits(&self) -> &Limits {
+        &self.0.cell.terms.limits
+    }
+
+    /// How long a call of a tool may take, or else any other call.
+    pub fn time_limit(&self, is_tool: bool) -> Duration {
+        self.limits().timeout(is_tool || self.grants().waits_on_others())
+    }
+
+    /// What decides when it runs as a guardrail.
+    pub fn traits(&self) -> Traits {
+        self.0.offers.traits
     }
 
     /// Whether calls start from a snapshot. If not, its `init` runs before each.

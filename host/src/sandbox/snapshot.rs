@@ -14,7 +14,7 @@ use super::state::State;
 use super::{Failure, LoadError};
 
 /// What wizer adds to a component, to read its state through.
-const ACCESSORS: &str = "wasmtime:wizer/access";
+pub const ACCESSORS: &str = "wasmtime:wizer/access";
 
 /// `wasm` with its state readable, or as it is where wizer refuses it.
 pub fn instrumented(wasm: &[u8]) -> std::borrow::Cow<'_, [u8]> {

@@ -1,0 +1,90 @@
+//! From a project to its `NAME.wasm`, once or after each change.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result};
+
+use super::{Package, kit, toolchains};
+use crate::dirs::replace_file;
+use crate::sandbox::Sandbox;
+
+/// Soon enough to feel immediate beside a build.
+const POLL: Duration = Duration::from_millis(250);
+/// What the tools write, beside hidden folders and the plugin itself.
+const GENERATED: [&str; 5] =
+    ["target", "node_modules", "__pycache__", "Cargo.lock", "package-lock.json"];
+
+/// A plugin that was built.
+pub struct Built {
+    /// Its file's name.
+    pub file: String,
+    /// Its size in bytes.
+    pub size: u64,
+}
+
+/// Builds the project in `directory`, and leaves `NAME.wasm` there and in `also_into`.
+///
+/// A file is replaced in one step, and only by a plugin that the sandbox can run, so a server may
+/// be watching it.
+pub async fn build(directory: &Path, also_into: Option<&Path>, sandbox: &Sandbox) -> Result<Built> {
+    let package = Package::read(directory)?;
+    kit::install(&package.directory, package.language)
+        .with_context(|| format!("cannot write the SDK into {}", directory.display()))?;
+    let wasm = fs::read(toolchains::compile(&package).await?)?;
+    tracing::info!("compiling it for the sandbox");
+    sandbox.examine(package.name(), &wasm).await.context("what was built is not a plugin")?;
+
+    let file = format!("{}.wasm", package.name());
+    for path in [package.component()].into_iter().chain(also_into.map(|other| other.join(&file))) {
+        replace_file(&path, &wasm).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(Built { file, size: wasm.len() as u64 })
+}
+
+/// Notices when a project's sources change.
+pub struct Changes {
+    directory: PathBuf,
+    seen: Sources,
+}
+
+type Sources = BTreeMap<PathBuf, (Option<SystemTime>, u64)>;
+
+impl Changes {
+    /// Starts from the sources as they are now.
+    pub fn since_now(directory: &Path) -> Self {
+        Self { directory: directory.into(), seen: sources(directory) }
+    }
+
+    /// Waits until they have changed, and have then stood still for a moment.
+    pub async fn next(&mut self) {
+        let mut has_changed = false;
+        loop {
+            tokio::time::sleep(POLL).await;
+            let now = sources(&self.directory);
+            if now != self.seen {
+                (self.seen, has_changed) = (now, true);
+            } else if has_changed {
+                return;
+            }
+        }
+    }
+}
+
+fn sources(directory: &Path) -> Sources {
+    let mut found = Sources::new();
+    for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
+        let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
+        if name.starts_with('.') || name.ends_with(".wasm") || GENERATED.contains(&&*name) {
+            continue;
+        }
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            found.extend(sources(&path));
+        } else if let Ok(metadata) = path.metadata() {
+            found.insert(path, (metadata.modified().ok(), metadata.len()));
+        }
+    }
+    found
+}

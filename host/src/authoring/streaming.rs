@@ -1,0 +1,49 @@
+//! Whether a guardrail treats an answer alike, whole and in chunks.
+
+use std::slice;
+
+use crate::guard::{Check, Guard, Release, Stop};
+
+/// The host checks a stream every few words, so this many places for the first check put a later
+/// one at every place in a short text.
+const FIRST_CUTS: usize = 48;
+/// A long text goes in larger chunks, so that it takes no more calls than this.
+const MAX_CHUNKS: usize = 100;
+
+/// Streams `text` through the host's own hold-back, cut in many ways, and tells of the first that
+/// ends otherwise than the whole. `fresh` makes the check for one answer.
+pub async fn difference(guard: &Guard, text: &str, fresh: impl Fn() -> Check) -> Option<String> {
+    let whole = describe(release(guard, text, &[], fresh()).await);
+    let places = Vec::from_iter(text.char_indices().map(|(at, _)| at).skip(1));
+    for first in 0..places.len().min(FIRST_CUTS) {
+        let cuts = Vec::from_iter(
+            places[first..].iter().copied().step_by(places.len().div_ceil(MAX_CHUNKS)),
+        );
+        let streamed = describe(release(guard, text, &cuts, fresh()).await);
+        if streamed != whole {
+            return Some(format!(
+                "whole, the answer {whole}; streamed from a first chunk of {:?}, it {streamed}; is `reach` too small?",
+                &text[..cuts[0]]
+            ));
+        }
+    }
+    None
+}
+
+async fn release(guard: &Guard, text: &str, cuts: &[usize], check: Check) -> Result<String, Stop> {
+    let mut release = Release::new(check, slice::from_ref(guard));
+    for &cut in cuts {
+        let start = release.written().len();
+        release.push(&text[start..cut]).await?;
+    }
+    release.finish(text).await?;
+    Ok(release.into_text())
+}
+
+fn describe(outcome: Result<String, Stop>) -> String {
+    match outcome {
+        Ok(text) => format!("becomes {text:?}"),
+        Err(Stop::Blocked(report)) => format!("ends in a {}", report.action.as_str()),
+        Err(Stop::Failed(_) | Stop::TooLarge(_)) => "cannot be checked".into(),
+    }
+}
