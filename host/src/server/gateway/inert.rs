@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 /// Fields whose value is one of the API's own words.
-const KEYWORDS: [&str; 15] = [
+const KEYWORDS: [&str; 16] = [
     "role",
     "type",
     "object",
@@ -19,6 +19,7 @@ const KEYWORDS: [&str; 15] = [
     "verbosity",
     "service_tier",
     "payer",
+    "severity",
 ];
 
 /// Fields whose numbers are long, but nobody's.

@@ -9,7 +9,7 @@ mod texts;
 mod uncheckable;
 
 use futures::TryStreamExt;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::answer::{Answer, Ending};
 use super::failure::Failure;
@@ -114,6 +114,7 @@ async fn send<'a>(
         api: model.api().into(),
         usage: Usage::default(),
     }));
+    generation.0.record_text("input", || json!({ "messages": screen.conversation() }));
     let reply = model.send_raw(body.into()).await.map_err(|error| generation.failed(error))?;
     Ok((screen, reply, generation))
 }

@@ -34,7 +34,7 @@ impl<'a> ResponsesStream<'a> {
 
     async fn delta(&mut self, mut event: Fields, sink: &mut Sink) -> Result<(), Failure> {
         let Some(Value::String(piece)) = event.shift_remove("delta") else { return Ok(()) };
-        let key = json!([field(&event, "type"), PLACE.map(|name| field(&event, name))]).to_string();
+        let key = json!([field(&event, "type"), place(&event)]).to_string();
         if !self.texts.contains_key(&key) {
             if self.texts.len() >= MAX_STREAMED_TEXTS {
                 return Err(broken_stream("has too many parts"));
@@ -55,13 +55,9 @@ impl<'a> ResponsesStream<'a> {
 
     /// Sends the rest of the texts in the part, item or response that `event` ends.
     async fn finish_texts(&mut self, event: &Fields, sink: &mut Sink) -> Result<(), Failure> {
-        let mut place = PLACE.map(|name| (name, field(event, name)));
-        if place[0].1.is_null() {
-            place[0].1 = &field(event, "item")["id"];
-        }
         for Text { delta, flow } in self.texts.values_mut() {
-            let is_inside =
-                place.iter().all(|(name, at)| at.is_null() || field(delta, name) == *at);
+            let mut steps = place(event).into_iter().zip(place(delta));
+            let is_inside = steps.all(|(outer, inner)| outer.is_null() || outer == inner);
             if let Some(flow) = flow.take_if(|_| is_inside) {
                 send_delta(delta, &self.screen.finish(flow).await?, sink);
             }
@@ -121,6 +117,14 @@ impl Relay for ResponsesStream<'_> {
     async fn end(self, _: bool, _: &mut Sink) -> Result<(), Failure> {
         if self.has_ended { Ok(()) } else { Err(broken_stream("broke off before its end")) }
     }
+}
+
+/// An event's item and part. The index goes first, or a server that gave each event a new id would
+/// have a text checked in pieces.
+fn place(event: &Fields) -> [&Value; 3] {
+    let [id, index, content, summary] = PLACE.map(|name| field(event, name));
+    let item = [index, id].into_iter().find(|name| !name.is_null());
+    [item.unwrap_or(&field(event, "item")["id"]), content, summary]
 }
 
 fn send_delta(delta: &Fields, text: &str, sink: &mut Sink) {

@@ -91,6 +91,11 @@ impl<'a> Screen<'a> {
         field(&self.ours, "model")
     }
 
+    /// The request's messages, once they are cleared.
+    pub fn conversation(&self) -> &[Message] {
+        self.call.conversation()
+    }
+
     fn check(&self, stage: Stage, tool: Option<String>) -> (Check, Vec<Guard>) {
         let check = Check { tool, ..Check::new(stage, &self.call, &self.ledger) };
         (check, combined(stage, [self.job.deployment.runner().guardrails()]))
@@ -103,6 +108,9 @@ impl<'a> Screen<'a> {
         for (kind, text) in &mut texts.known {
             if let Kind::Result(tool) = kind {
                 let (check, guards) = self.check(Stage::ToolOutput, tool.clone());
+                if guards.is_empty() {
+                    break;
+                }
                 **text = match check.decoded(&guards, text).await {
                     Ok(cleared) => cleared.text,
                     Err(Stop::Blocked(report)) if report.action == Decision::Reject => {
