@@ -252,6 +252,23 @@ fn a_guardrail_can_be_removed_on_purpose() {
 }
 
 #[test]
+fn not_even_a_signal_vouches_for_an_empty_file() {
+    let watched = Watched::start(project(&blocking("one")));
+    watched.refuses(|files| files.write("banister.toml", "# Nothing yet\n"));
+    block_on(watched.live.reload()).error.unwrap().message.has("# end").lacks("SIGHUP");
+    assert!(watched.blocks("one"));
+}
+
+#[test]
+fn an_edit_of_the_last_statement_is_not_taken_for_a_cut() {
+    let start = format!("{AGENT}guardrails.input = [\"misfit\"]\n[plugins.misfit]\n");
+    let watched = Watched::start(project(&start));
+    for end in ["config = { on = \"x\" }", "config = { echo = true }", "config = {}"] {
+        watched.takes(|files| files.write("banister.toml", format!("{start}{end}")));
+    }
+}
+
+#[test]
 fn a_bundled_plugin_does_not_stand_in_for_a_file_that_is_gone() {
     let config = format!("{AGENT}guardrails.input = [\"pii\"]\n");
     let watched =

@@ -59,7 +59,8 @@ impl Source {
         &self.text
     }
 
-    /// The key of every value, with where its statement stands, in the file's order.
+    /// The key of every value, with where its statement stands, in the file's order. An inline table
+    /// is one statement, and a value too.
     pub fn keys(&self) -> Vec<(usize, Vec<String>)> {
         let Ok(document) = DeTable::parse(&self.text) else { return Vec::new() };
         let fields = document.get_ref().iter();
@@ -70,7 +71,7 @@ impl Source {
         while let Some((key, value, statement)) = open.pop() {
             let start = value.span().start;
             let is_inline = |value: &Spanned<DeValue>| {
-                !value.get_ref().is_table() || self.text[value.span()].starts_with('{')
+                !value.get_ref().is_table() || self.text[value.span().start..].starts_with('{')
             };
             let inner: Vec<(String, _)> = match value.get_ref() {
                 DeValue::Table(fields) => {
@@ -81,11 +82,10 @@ impl Source {
                 }
                 _ => Vec::new(),
             };
-            if inner.is_empty() {
-                keys.push((statement.unwrap_or(start), key));
-                continue;
+            let statement = statement.or(is_inline(value).then_some(start));
+            if inner.is_empty() || statement.is_some() {
+                keys.push((statement.unwrap_or(start), key.clone()));
             }
-            let statement = statement.or(self.text[start..].starts_with('{').then_some(start));
             open.extend(
                 inner
                     .into_iter()

@@ -14,13 +14,16 @@ const END: &str = "# end";
 pub fn check(served: &Deployment, next: &Deployment, is_whole: bool) -> Result<(), ConfigError> {
     check_files(served, next)?;
     let last_line = next.config.source.text().trim_end().lines().next_back();
-    if is_whole || last_line == Some(END) {
+    // A file with nothing in it is an accident, however it came.
+    let is_empty = next.config.source.keys().is_empty();
+    if is_whole && !is_empty || last_line == Some(END) {
         return Ok(());
     }
     missing_end(served, next).map_or(Ok(()), |key| {
+        let signal = if is_empty { "" } else { "send SIGHUP or " };
         let fault = format!(
             "it may be half-written, since it now ends before `{key}`; \
-             if that is meant, send SIGHUP or add the last line `{END}`"
+             if that is meant, {signal}add the last line `{END}`"
         );
         Err(next.config.source.error(&[], fault))
     })
@@ -57,9 +60,11 @@ fn check_files(served: &Deployment, next: &Deployment) -> Result<(), ConfigError
 /// TOML has no closing mark, so a file that is cut between two lines still parses. A key that is
 /// gone from before one that remains was taken out on purpose.
 fn missing_end(served: &Deployment, next: &Deployment) -> Option<String> {
-    let before = served.config.source.keys();
-    let after: HashSet<_> = next.config.source.keys().into_iter().map(|(_, key)| key).collect();
-    let last_kept = before.iter().filter(|(_, key)| after.contains(key)).map(|(at, _)| *at).max();
+    let [before, after] = [served, next].map(|set| set.config.source.keys());
+    let with_tables = after.iter().flat_map(|(_, key)| (1..=key.len()).map(|depth| &key[..depth]));
+    let after: HashSet<_> = with_tables.collect();
+    let last_kept =
+        before.iter().filter(|(_, key)| after.contains(&key[..])).map(|(at, _)| *at).max();
     let mut end = before.iter().filter(|(at, _)| Some(*at) > last_kept).map(|(_, key)| key);
     end.find(|key| after.is_empty() || protects(key, next)).map(|key| key.join("."))
 }
