@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::{Outcome, Project, TextChecks, api_key, guests, say};
+use crate::support::{Outcome, Project, TextChecks, api_key, eventually, guests, say};
 
 const WITH_TOOL: &str = r#"agents.a.tools = ["misfit"]"#;
 
@@ -137,7 +137,8 @@ fn an_agent_offers_only_its_sandboxed_tools_and_needs_no_model() {
     let project = Project::empty().bytes("plugins/misfit.wasm", guests::wasm("misfit")).file(
         "banister.toml",
         r#"agents.a = { tools = ["misfit"], handoffs = ["b"], agent_tools = ["b"] }
-        agents.b.tools = ["files.read"]
+        agents.b.tools = ["files.read", "kit"]
+        mcp.kit.command = "never-started"
         plugins.files.allow.read = ["."]"#,
     );
     assert_eq!(Client::open(&project, &[]).tools(), ["act"]);
@@ -183,6 +184,38 @@ fn an_agent_that_a_tool_runs_meets_the_run_wide_guardrails() {
     let mut client = Client::open(&project, &[]);
     assert_eq!(client.act("run-agent", "b").unwrap(), "fine");
     client.act("run-agent-quietly", "b").unwrap_err().has("the guardrail `banned` blocked");
+}
+
+#[test]
+fn a_call_is_traced_with_only_what_was_cleared() {
+    let project = Project::new(&format!(
+        "{WITH_TOOL}\nguardrails.tool_output = [\"pii\"]\ntracing.include_sensitive_data = true"
+    ));
+    let mut client = Client::open(&project, &[]);
+    client.act("reverse", "gro.elpmaxe@ada").unwrap();
+    client.close();
+    let shown = project.run(&["trace", "show", "last"]).exits(0).stdout;
+    shown.has("MCP tool call").has("act").has("pii");
+    project.stored().has("[EMAIL]").lacks("ada@example.org");
+}
+
+#[test]
+fn a_cancelled_call_is_stopped() {
+    let project = Project::new(&format!(
+        "{WITH_TOOL}\nplugins.misfit = {{ allow.http = [\"$SERVER\"], limits.timeout = \"1h\" }}"
+    ));
+    let mut client = Client::open(&project, &[]);
+    let arguments = json!({ "do": "get", "arg": format!("{}/stall", project.server.origin()) });
+    let params = json!({ "name": "act", "arguments": arguments });
+    client.send(json!({ "id": "slow", "method": "tools/call", "params": params }));
+    project.server.wait_until(|server| !server.visits().is_empty());
+    assert_eq!(client.act("echo", "meanwhile").unwrap(), "meanwhile");
+
+    client.send(json!({ "method": "notifications/cancelled", "params": { "requestId": "slow" } }));
+    eventually("both traces to end", || {
+        let listed = project.run(&["trace", "list"]).stdout;
+        (listed.matches("MCP tool call").count() == 2).then_some(())
+    });
 }
 
 #[test]

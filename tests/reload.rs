@@ -387,6 +387,28 @@ fn only_what_changed_is_rebuilt() {
 }
 
 #[test]
+#[ignore = "needs Python's mcp package"]
+fn an_mcp_server_is_started_again_only_for_a_change_of_its_own() {
+    let server = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mcp_client/server.py");
+    let config = |line: &str| {
+        format!(
+            "{AGENT}tools = ['kit']\n[mcp.kit]\n{line}\nallow.env = ['PATH']\ncommand = 'sh'\n\
+             args = ['-c', 'echo $$ >> starts; exec python3 \"$0\"', '{server}']"
+        )
+    };
+    let watched = Watched::start(project(&config("")));
+    let starts = || fs::read_to_string(watched.project.path("starts")).unwrap();
+    let first = starts();
+    watched.takes(|files| files.write("banister.toml", config("guardrails.tool_input = ['pii']")));
+    assert_eq!(starts(), first);
+
+    watched.takes(|files| files.write("banister.toml", config("env.MOOD = 'calm'")));
+    assert_eq!(starts().lines().count(), 2);
+    let process = format!("/proc/{}/cwd", first.trim());
+    eventually("the first server to end", || fs::read_link(&process).err());
+}
+
+#[test]
 fn old_sets_are_freed_and_so_is_the_last() {
     let watched = Watched::start(project(&blocking("one")));
     let first = Arc::downgrade(&watched.live.current());

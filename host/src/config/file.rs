@@ -8,6 +8,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value};
 
+use super::Config;
 use super::mcp::McpTable;
 use super::models::ModelTable;
 use super::server::ServerTable;
@@ -35,7 +36,7 @@ pub struct File {
 }
 
 /// The names of guardrails, for each stage.
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct StageLists {
     input: Vec<String>,
@@ -99,9 +100,10 @@ pub struct AgentTable {
 
 impl AgentTable {
     /// Only what bears on a call of its sandboxed tools.
-    pub fn tools_alone(&self) -> Self {
+    pub fn tools_alone(&self, config: &Config) -> Self {
+        let sandboxed = self.tools.iter().filter(|entry| config.split_mcp_tool(entry).is_none());
         Self {
-            tools: self.tools.clone(),
+            tools: sandboxed.cloned().collect(),
             hooks: self.hooks.clone(),
             guardrails: self.guardrails.around_tools(),
             ..Self::default()

@@ -15,7 +15,7 @@ use super::{Config, ConfigError, StageLists};
 use crate::sandbox::duration;
 use crate::tool::mcp::Server;
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct McpTable {
     command: Option<PathBuf>,
@@ -31,14 +31,14 @@ pub struct McpTable {
     pub allow: Allow,
 }
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Allow {
     env: Vec<String>,
     pub reveal: Vec<String>,
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Credential {
     header: String,
@@ -86,6 +86,17 @@ impl Config {
             }
         };
         Ok(server.timeout(table.timeout))
+    }
+
+    /// Whether a server that `earlier` started can go on serving. Its guardrails are the host's.
+    pub(crate) fn has_same_server(&self, earlier: &Self, name: &str) -> bool {
+        let [now, before] = [self, earlier].map(|config| {
+            Some(McpTable {
+                guardrails: StageLists::default(),
+                ..config.file.mcp.get(name)?.clone()
+            })
+        });
+        now == before
     }
 
     fn headers(&self, name: &str, credentials: &[Credential]) -> Result<HeaderMap, ConfigError> {

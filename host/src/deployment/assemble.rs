@@ -39,7 +39,7 @@ pub fn runner(
     }
     let built = if plan.offers_tools {
         // A `[tools.NAME]` table may be about a tool that is not offered.
-        if file.agents.len() > 1 {
+        if file.agents.len() > 1 || !file.mcp.is_empty() {
             builder = builder.partial();
         }
         let toolset = builder.build_toolset(tool_holder(config, plugins)?);
@@ -62,7 +62,7 @@ pub fn runner(
 fn tool_holder(config: &Config, plugins: &Plugins) -> Result<Agent, ConfigError> {
     let model = Arc::new(ScriptedModel::new(Script::default()));
     if let Some(name) = config.default_agent() {
-        return agent(name, &config.file.agents[name].tools_alone(), model, plugins);
+        return agent(name, &config.file.agents[name].tools_alone(config), model, plugins);
     }
     let mut table = AgentTable::default();
     table.tools.extend(config.file.plugins.keys().filter(|name| plugins.has_tools(name)).cloned());

@@ -33,6 +33,7 @@ pub use live::{Live, LiveOptions, ReloadError, Status};
 use models::Models;
 use plan::Plan;
 use plugins::Plugins;
+use servers::Servers;
 
 /// How much of a configuration to load.
 #[derive(Clone, Copy, Debug)]
@@ -57,6 +58,7 @@ pub struct Deployment {
     runner: Runner,
     toolset: Option<Toolset>,
     models: Models,
+    servers: Servers,
     exposure: Exposure,
     plugins: IndexMap<String, Plugin>,
     /// The file of each plugin that came from one.
@@ -102,12 +104,13 @@ impl Deployment {
         let exposure = Exposure::resolve(config, &mut models, earlier)?;
         let file = |name: &String| Some((name.clone(), catalog.locate(name).ok()?.path()?.into()));
         let files = plan.plugins.keys().filter_map(file).collect();
-        let plugins = plugins.into_loaded();
+        let (plugins, servers) = plugins.into_loaded();
         Ok(Self {
             config: config.clone(),
             runner,
             toolset,
             models,
+            servers,
             exposure,
             plugins,
             files,

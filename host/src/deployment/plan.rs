@@ -44,7 +44,9 @@ impl<'a> Plan<'a> {
         } else if let Scope::Tools = scope {
             plan.add_guardrails(&[], &file.guardrails.around_tools())?;
             match catalog.config.default_agent() {
-                Some(name) => plan.add_uses(name, &file.agents[name].tools_alone())?,
+                Some(name) => {
+                    plan.add_uses(name, &file.agents[name].tools_alone(catalog.config))?
+                }
                 None => plan.add_tables()?,
             }
         } else {

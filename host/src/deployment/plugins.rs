@@ -41,12 +41,12 @@ impl<'a> Plugins<'a> {
         Ok(Self {
             catalog,
             loaded,
-            servers: servers::connect(catalog.config, plan, sandbox).await?,
+            servers: servers::connect(catalog.config, plan, sandbox, earlier).await?,
         })
     }
 
-    pub fn into_loaded(self) -> IndexMap<String, Plugin> {
-        self.loaded.into_iter().map(|(name, (plugin, _))| (name, plugin)).collect()
+    pub fn into_loaded(self) -> (IndexMap<String, Plugin>, Servers) {
+        (self.loaded.into_iter().map(|(name, (plugin, _))| (name, plugin)).collect(), self.servers)
     }
 
     pub fn has_tools(&self, name: &str) -> bool {

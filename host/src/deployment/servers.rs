@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use futures::future::try_join_all;
 
+use super::Deployment;
 use super::plan::Plan;
 use crate::config::{Config, ConfigError};
 use crate::sandbox::{CallReport, Sandbox};
@@ -18,9 +19,10 @@ pub async fn connect(
     config: &Config,
     plan: &Plan<'_>,
     sandbox: &Sandbox,
+    earlier: Option<&Deployment>,
 ) -> Result<Servers, ConfigError> {
     let connecting =
-        Vec::from_iter(plan.servers.iter().map(|name| connect_one(config, name, sandbox)));
+        Vec::from_iter(plan.servers.iter().map(|name| connect_one(config, name, sandbox, earlier)));
     Ok(plan.servers.iter().cloned().zip(try_join_all(connecting).await?).collect())
 }
 
@@ -28,7 +30,12 @@ async fn connect_one(
     config: &Config,
     name: &str,
     sandbox: &Sandbox,
+    earlier: Option<&Deployment>,
 ) -> Result<Vec<Arc<dyn Tool>>, ConfigError> {
+    let same = earlier.filter(|earlier| config.has_same_server(&earlier.config, name));
+    if let Some(tools) = same.and_then(|earlier| earlier.servers.get(name)) {
+        return Ok(tools.clone());
+    }
     let mut server = config.mcp_server(name)?;
     if let Some(observer) = sandbox.observer() {
         let name = name.to_owned();
