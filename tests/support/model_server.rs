@@ -1,7 +1,7 @@
 //! A Chat Completions server on loopback that follows a script and records what it is sent.
 //!
 //! Its other paths stand for a plugin's outside world: `/service` answers, `/large` sends 1 MiB,
-//! `/stall` never answers, and `/redirect?URL` redirects.
+//! `/stall` never answers, `/search` answers as SearXNG does, and `/redirect?URL` redirects.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::convert::Infallible;
@@ -204,6 +204,10 @@ async fn outside_world(uri: &Uri) -> Response {
     match uri.path() {
         "/stall" => std::future::pending().await,
         "/large" => "x".repeat(1 << 20).into_response(),
+        "/search" => {
+            Json(json!({ "results": [{ "title": "Tea", "url": "https://example.com/tea" }] }))
+                .into_response()
+        }
         "/redirect" => Redirect::temporary(uri.query().unwrap()).into_response(),
         _ => "at your service".into_response(),
     }
