@@ -176,6 +176,20 @@ fn calls_are_held_until_they_are_whole() {
 }
 
 #[test]
+fn a_plain_word_in_an_unknown_field_is_checked() {
+    let config = r#"
+        guardrails = { input = ["misfit"], output = ["misfit"] }
+        plugins.misfit.config = { on = "codename", verdict = "trip", confidential = true }"#;
+    let project =
+        Project::new(config).replies([whole(json!({ "choices": [], "note": "codename" }))]);
+    let server = project.serve();
+    for metadata in [json!({ "reason": "codename" }), json!({ "codename": true })] {
+        ask(&server, json!({ "metadata": metadata })).is(400).has("blocked the input");
+    }
+    ask(&server, json!({})).is(400).has("blocked the output");
+}
+
+#[test]
 fn a_json_answer_is_read_decoded() {
     let project = Project::new(EVERYWHERE).replies([say(&escaped(&api_key()))]);
     let server = project.serve();
@@ -239,6 +253,7 @@ fn what_cannot_be_checked_is_refused() {
         with_part(json!({ "type": "text", "text": "x", "file": { "file_id": "f" } })),
         with_part(json!({ "type": "hologram" })),
         json!({ "tools": [{ "type": "web_search" }] }),
+        json!({ "tools": [{ "google_search": {} }] }),
         json!({ "web_search_options": {} }),
         json!({ "modalities": ["text", "audio"] }),
         json!({ "models": ["hidden"] }),

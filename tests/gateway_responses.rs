@@ -164,6 +164,7 @@ fn what_the_models_server_holds_is_refused() {
         ("tools", json!([{ "type": "mcp", "server_label": "x" }])),
         ("input", json!([{ "type": "item_reference", "id": "msg_1" }])),
         ("input", json!([{ "id": "msg_1" }])),
+        ("input", json!([{ "type": "function_call_output", "role": "assistant", "output": "x" }])),
         (
             "input",
             json!([{ "role": "user", "content": [{ "type": "input_file", "file_id": "f" }] }]),

@@ -69,6 +69,14 @@ fn bodies_are_capped_in_size_and_depth() {
 }
 
 #[test]
+fn a_body_of_very_many_values_is_not_parsed() {
+    let project = project("").replies([say("Fine.")]);
+    let server = project.serve();
+    server.post(CHAT, json!({ "numbers": vec![0; 300_000] })).is(413).has("JSON values");
+    server.chat("default", &format!("\"{}", "0,".repeat(300_000))).is(200);
+}
+
+#[test]
 fn requests_beyond_the_cap_are_turned_away() {
     let project =
         project("max_concurrent = 2").replies([say("").hanging(), say("").hanging(), say("Hi.")]);

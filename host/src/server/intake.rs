@@ -16,6 +16,9 @@ use super::metrics::{InFlight, Metrics};
 use crate::config::ServerTable;
 use crate::deployment::Deployment;
 
+/// Many times what a model's context holds. Parsed, a value of two bytes takes about a hundred.
+const MAX_JSON_VALUES: usize = 250_000;
+
 /// A request that may be worked on.
 pub struct Intake {
     pub body: Map<String, Value>,
@@ -79,10 +82,28 @@ async fn read(body: &mut Body, server: &ServerTable) -> Result<Map<String, Value
             return Err(Failure::new(StatusCode::REQUEST_TIMEOUT, "timeout", message));
         }
     };
+    if bytes.len() > MAX_JSON_VALUES && count_values(&bytes) > MAX_JSON_VALUES {
+        let message = format!("the body has over {MAX_JSON_VALUES} JSON values");
+        return Err(Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message));
+    }
     // The parser stops at a depth of 128. Only its errors about types quote the text.
     match serde_json::from_slice(&bytes) {
         Ok(Value::Object(fields)) => Ok(fields),
         Ok(_) => Err(Failure::invalid("the body must be a JSON object")),
         Err(error) => Err(Failure::invalid(format!("the body is not valid JSON: {error}"))),
     }
+}
+
+/// About how many values `json` has, without building any: each follows a bracket or a comma.
+fn count_values(json: &[u8]) -> usize {
+    let (mut bytes, mut in_string, mut values) = (json.iter(), false, 0);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => in_string = !in_string,
+            b'[' | b'{' | b',' if !in_string => values += 1,
+            _ => {}
+        }
+    }
+    values
 }

@@ -61,6 +61,8 @@ pub fn is_inert(name: &str, value: &Value, is_reply: bool) -> bool {
                     || (KEYWORDS.contains(&name) && is_word(text))
                     || (is_reply && SEALED.contains(&name) && !text.contains(' '))
             }
+            // In a request they join a check that is made anyway.
+            Value::Array(_) | Value::Object(_) if !is_reply => false,
             Value::Array(items) => items.iter().all(|item| is_inert(name, item, is_reply)),
             Value::Object(fields) => {
                 fields.iter().all(|(name, value)| is_inert(name, value, is_reply))

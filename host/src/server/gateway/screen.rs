@@ -30,6 +30,9 @@ const REPEATED: [&str; 11] = [
     "include",
 ];
 
+/// A text of the model's, after its stage and its tool.
+type Written = (Stage, Option<String>, String);
+
 pub struct Screen<'a> {
     job: &'a Job,
     protocol: Protocol,
@@ -40,8 +43,8 @@ pub struct Screen<'a> {
     declared_tools: HashSet<String>,
     /// The answer is to be JSON, in which an escape could hide a value.
     expects_json: bool,
-    /// What became of each text, by its tool if it has one. A Responses stream repeats them all.
-    cleared: Option<HashMap<(Stage, Option<String>, String), String>>,
+    /// What became of each text. A Responses stream repeats them all.
+    cleared: Option<HashMap<Written, String>>,
 }
 
 /// A streamed text on its way out.

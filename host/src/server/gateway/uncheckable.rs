@@ -36,8 +36,10 @@ pub fn refuse(protocol: Protocol, request: &Fields, allowed: &[Media]) -> Result
     if items(field(request, "modalities")).iter().any(|modality| modality != "text") {
         return Err(Failure::uncheckable("`modalities` may ask for text alone"));
     }
-    let is_clients =
-        |tool: &Value| matches!(tool["type"].as_str(), None | Some("function" | "custom"));
+    let is_clients = |tool: &Value| match tool["type"].as_str() {
+        Some(kind) => matches!(kind, "function" | "custom"),
+        None => tool["function"].is_object(),
+    };
     if !items(field(request, "tools")).iter().all(is_clients) {
         return Err(Failure::uncheckable(format!(
             "a tool whose type is not function or custom {HOSTED}"
@@ -79,7 +81,7 @@ fn refuse_in_item(item: &Value, allowed: &[Media]) -> Result<(), Failure> {
             | "function_call_output"
             | "custom_tool_call"
             | "custom_tool_call_output",
-        ) => {}
+        ) if item["role"].is_null() => {}
         _ => {
             return Err(Failure::uncheckable(
                 "an item must be a message with a `role`, reasoning, or a call or result of the \
