@@ -79,7 +79,7 @@ fn bad_calls_go_back_to_the_model() {
     let outcome = project.ask("hello").exits(0);
 
     let expected = [
-        "no tool `akt`",
+        "no such tool",
         "not valid JSON",
         "schema",
         "repeat a key",

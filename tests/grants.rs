@@ -118,6 +118,10 @@ fn no_write_grant_may_reach_the_hosts_own_files() {
         let project = granted("allow.write = ['link']");
         std::os::unix::fs::symlink("plugins", project.path("link")).unwrap();
         project.run(&["validate"]).exits(2).stderr.has("overlaps");
+
+        let project = granted("allow.write = ['docs']\nsource = 'docs/current/misfit.wasm'");
+        std::os::unix::fs::symlink("../plugins", project.path("docs/current")).unwrap();
+        project.run(&["validate"]).exits(2).stderr.has("overlaps");
     }
 }
 

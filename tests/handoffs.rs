@@ -48,6 +48,7 @@ fn any_agent_names_give_distinct_legal_tools() {
 #[test]
 fn a_handoffs_arguments_are_checked_and_its_filter_drops_tool_traffic() {
     let config = "guardrails.tool_input = ['pii']
+        default_agent = 'a'
         agents.b = {}
         [agents.a]
         tools = ['misfit']
@@ -64,7 +65,9 @@ fn a_handoffs_arguments_are_checked_and_its_filter_drops_tool_traffic() {
 
     project.server.requests("main")[3].body.to_string().has("schema").has("rejected").lacks("ada@");
     let expected = json!([{ "role": "user", "content": "hello" }, { "role": "assistant", "content": "Looking." }]);
-    assert_eq!(project.server.last()["messages"], expected);
+    let mut messages = project.server.last()["messages"].as_array().unwrap().clone();
+    json!(messages.split_off(2)).to_string().has("refund").lacks("traffic").lacks("rejected");
+    assert_eq!(json!(messages), expected);
 }
 
 #[test]
@@ -209,4 +212,37 @@ fn a_schema_is_never_sent_beside_tools() {
         (has("tools"), has("response_format")),
         (vec![true, true, false], vec![false, false, true])
     );
+}
+
+#[test]
+fn agents_that_call_each_other_are_bounded_in_all() {
+    let again = || json!({ "input": "x" });
+    let reply = call("a", again()).and_call("a", again()).and_call("a", again());
+    let project =
+        Project::new("agents.a = { agent_tools = ['a'], max_turns = 2 }").replies([reply]);
+    project.ask("hello").exits(1);
+    assert_eq!(project.server.requests("main").len(), 2 * 101);
+}
+
+#[test]
+fn a_number_in_an_earlier_result_is_redacted_for_the_target() {
+    let config =
+        "agents.a = { tools = ['misfit'], handoffs = ['b'] }\nagents.b.guardrails.input = ['pii']";
+    let replies =
+        [act("echo", r#"{"phone": 13800138000}"#), call("transfer_to_b", "{}"), say("Hi.")];
+    let project = Project::new(config).replies(replies);
+    project.ask("hello").exits(0);
+    assert_eq!(project.server.results()[0], r#"{"phone": "[PHONE]"}"#);
+}
+
+#[test]
+fn a_forced_tool_choice_ends_with_its_call() {
+    let project = Project::new("agents.a.handoffs = ['b']\nagents.b = {}")
+        .replies([call("transfer_to_b", "{}"), say("Hi.")]);
+    project.run(&["run", "--tool-choice", "transfer_to_b", "hello"]).exits(0);
+    project
+        .run(&["run", "--tool-choice", "transfer_b", "hello"])
+        .exits(1)
+        .stderr
+        .has("did you mean `transfer_to_b`?");
 }

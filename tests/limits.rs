@@ -15,7 +15,7 @@ use crate::support::{ModelServer, Project, TextChecks, act, guests, say};
 
 const SHORT: Duration = Duration::from_millis(300);
 /// For a guest that must be stopped by something other than the clock.
-const PATIENT: Duration = Duration::from_secs(600);
+const PATIENT: Duration = Duration::from_secs(120);
 
 fn spec(config: serde_json::Value, grants: Grants, timeout: Duration) -> PluginSpec {
     let limits =
@@ -123,22 +123,26 @@ fn http_is_counted_even_if_the_guest_ignores_the_errors() {
     fails("post", server.origin(), &grants, Failure::HttpBytes(50_000));
     fails("get", &format!("{}/large", server.origin()), &grants, Failure::HttpBytes(50_000));
 
+    fails("long-header", server.origin(), &grants, Failure::Headers);
     let tool = guests::load(spec(json!({}), grants, PATIENT)).tools().unwrap().remove(0);
-    let arguments = json!({ "do": "long-header", "arg": server.origin() }).to_string();
-    assert!(block_on(tool.call(&arguments, &Call::default())).is_err());
+    let arguments = json!({ "do": "long-url", "arg": server.origin() }).to_string();
+    let refused = ToolError::Reported("the URL is not valid".into());
+    assert_eq!(block_on(tool.call(&arguments, &Call::default())), Err(refused));
     assert_eq!(server.visits().len(), 34, "only the two `get`s came through");
 }
 
-#[test]
-fn memories_and_tables_share_one_limit() {
-    let setup = r#"(core func $f (alias core export $i "f")) (func $f (canon lift (core func $f)))
+/// Enough of an export for the host to instantiate a component whose core instance is `$i`.
+const EMPTY_SETUP: &str = r#"(core func $f (alias core export $i "f")) (func $f (canon lift (core func $f)))
         (instance $setup (export "describe" (func $f)) (export "init" (func $f)))
         (export "banister:plugin/setup@0.1.0" (instance $setup))"#;
+
+#[test]
+fn memories_and_tables_share_one_limit() {
     for hoard in ["(memory 12) (memory 12)", "(memory 12) (table 100000 funcref)"] {
         let module = format!(
             r#"(core module $m {hoard} (func (export "f"))) (core instance $i (instantiate $m))"#
         );
-        let wasm = wat::parse_str(format!("(component {module} {setup})")).unwrap();
+        let wasm = wat::parse_str(format!("(component {module} {EMPTY_SETUP})")).unwrap();
         let spec = PluginSpec {
             limits: Limits { memory: 1 << 20, ..Limits::default() },
             ..PluginSpec::new("hoard", wasm)
@@ -148,6 +152,29 @@ fn memories_and_tables_share_one_limit() {
             Some(LoadError::Start(Failure::Memory(1 << 20)))
         );
     }
+}
+
+#[test]
+fn host_calls_in_a_straight_line_meet_the_deadline() {
+    // No loop and no call of the guest's own, so no place where an epoch is checked.
+    let calls = "(drop (call $now))".repeat(50_000);
+    let wasm = wat::parse_str(format!(
+        r#"(component
+            (import "wasi:clocks/monotonic-clock@0.2.0" (instance $clock (export "now" (func (result u64)))))
+            (core func $now (canon lower (func $clock "now")))
+            (core module $m (import "" "now" (func $now (result i64))) (func $start {calls}) (start $start) (func (export "f")))
+            (core instance $i (instantiate $m (with "" (instance (export "now" (func $now))))))
+            {EMPTY_SETUP})"#
+    ));
+    let timeout = Duration::from_micros(500);
+    let spec = PluginSpec {
+        limits: Limits { timeout: Some(timeout), ..Limits::default() },
+        ..PluginSpec::new("line", wasm.unwrap())
+    };
+    assert_eq!(
+        block_on(guests::sandbox().load(spec)).err(),
+        Some(LoadError::Start(Failure::Timeout(timeout)))
+    );
 }
 
 fn runner() -> Runner {

@@ -121,8 +121,11 @@ fn a_judge_that_redacts_finishes_first() {
         allow.agents = ['find']
         config = { agent = 'find', redact = 'names', label = 'NAME' }";
     let project = Project::new(config)
-        .small_replies([say(r#"{"names": ["Ada Byron", "李雷"]}"#)])
+        .small_replies([say(r#"{"names": ["Ada Byron", "李雷", "Dr Al"]}"#)])
         .replies([say("Hi.")]);
-    project.ask("ada byron met 李雷").exits(0).shown().lacks("Byron");
-    assert_eq!(project.server.last()["messages"][0]["content"], "[NAME] met [NAME_2]");
+    project.ask("ada\nbyron also met 李雷 and Al").exits(0).shown().lacks("Byron");
+    assert_eq!(
+        project.server.last()["messages"][0]["content"],
+        "[NAME] also met [NAME_2] and [NAME_3]"
+    );
 }

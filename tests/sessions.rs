@@ -294,7 +294,7 @@ fn a_password_is_never_printed() {
     for (table, value, code, fault) in [
         (format!("url = '{url}'"), url.clone(), 2, "`url_env`"),
         (format!("url = 'postgres:///db?password={password}'"), url.clone(), 2, "`url_env`"),
-        (format!("url_env = '{url}'"), url.clone(), 2, "the name of a variable"),
+        (format!("url_env = '{url}'"), url.clone(), 2, "must name a variable"),
         ("url_env = 'DATABASE'".into(), url.replace("postgres", "mysql"), 2, "must give a URL"),
         ("url_env = 'DATABASE'".into(), String::new(), 2, "DATABASE is not set"),
         ("url_env = 'DATABASE'".into(), url.clone(), 1, "cannot use PostgreSQL at localhost"),

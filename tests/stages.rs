@@ -181,7 +181,7 @@ fn what_a_plugin_prints_is_shown_only_on_request() {
     );
     project.ask("hello").exits(1).shown().lacks("note").lacks("cannot read");
     let outcome = project.run(&["run", "--plugin-output", "hello"]);
-    outcome.stderr.has("g: a [2Jnote").has("g: cannot read hello");
+    outcome.stderr.has("g: a \u{fffd}[2Jnote").has("g: cannot read hello");
 }
 
 #[test]
@@ -232,4 +232,20 @@ fn the_first_tripwire_cancels_the_rest() {
         plugins.quick = { source = 'misfit', config.verdict = 'trip' }";
     let result = Project::new(config).ask("hello").exits(3).json();
     assert_eq!(result["guardrails"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn info_does_not_quote_what_was_blocked() {
+    let project = guarded("output", "config = { verdict = 'trip', echo = true }")
+        .replies([say("The launch code is 7741-ZULU")]);
+    assert_eq!(project.ask("hello").exits(3).json()["blocked_by"]["info"]["saw"], "…");
+}
+
+#[test]
+fn a_refused_call_leaves_nothing_of_itself_in_the_conversation() {
+    let key = api_key();
+    let calls = call(&key, "{}").and_call("act", json!({ "do": "", "arg": "", &key: 1 }));
+    let project = guarded("input", "").replies([calls, say("Sorry.")]);
+    project.ask("hello").exits(0);
+    project.server.sent().has("no such tool").has("a key is not allowed").lacks(&key[3..]);
 }

@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # rustfmt and clippy, on the host and on each workspace of plugins.
 cargo fmt --check
 cargo clippy --locked --all-targets -- -D warnings

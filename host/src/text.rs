@@ -17,11 +17,12 @@ pub fn read_file(path: &Path) -> io::Result<String> {
     io::read_to_string(decoded(File::open(path)?))
 }
 
-/// `text` without the control characters that could drive a terminal. Line breaks and tabs stay.
+/// `text` with U+FFFD for each control character that could drive a terminal. Line breaks and tabs
+/// stay. Dropping the others could join two harmless pieces into a secret.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let drives_terminal = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
     if text.contains(drives_terminal) {
-        text.replace(drives_terminal, "").into()
+        text.replace("\r\n", "\n").replace(drives_terminal, "\u{fffd}").into()
     } else {
         text.into()
     }

@@ -39,13 +39,9 @@ class Gateway(unittest.IsolatedAsyncioTestCase):
                 if event.type == "raw_response_event"
             ]
         shown = "".join(
-            event.delta
-            for event in events
-            if event.type == "response.output_text.delta"
+            event.delta for event in events if event.type == "response.output_text.delta"
         )
-        self.assertEqual(
-            [whole.final_output, streamed.final_output, shown], [ANSWER] * 3
-        )
+        self.assertEqual([whole.final_output, streamed.final_output, shown], [ANSWER] * 3)
         self.assertEqual(
             [len(run.raw_responses) for run in (whole, streamed)], [1 + len(tools)] * 2
         )

@@ -35,11 +35,7 @@ class Gateway(unittest.TestCase):
             self.assertEqual((message.role, message.content), ("assistant", ANSWER))
             self.assertEqual(completion.usage.total_tokens, 15)
         with self.assertRaises(openai.APIError) as blocked:
-            list(
-                client.chat.completions.create(
-                    model="default", messages=MESSAGES, stream=True
-                )
-            )
+            list(client.chat.completions.create(model="default", messages=MESSAGES, stream=True))
         self.assertEqual(blocked.exception.code, "secrets")
 
     def test_responses(self):
@@ -49,9 +45,7 @@ class Gateway(unittest.TestCase):
             )
             with client.responses.stream(model=model, input=QUESTION) as stream:
                 deltas = [
-                    event.delta
-                    for event in stream
-                    if event.type == "response.output_text.delta"
+                    event.delta for event in stream if event.type == "response.output_text.delta"
                 ]
                 self.assertEqual(
                     ("".join(deltas), stream.get_final_response().output_text),

@@ -25,8 +25,10 @@ pub struct Reply {
     delay: Duration,
     finish: Option<&'static str>,
     hangs: bool,
-    raw: Option<(u16, Vec<(&'static str, &'static str)>, String)>,
+    raw: Option<(u16, Headers, String)>,
 }
+
+type Headers = Vec<(&'static str, &'static str)>;
 
 pub fn say(text: &str) -> Reply {
     Reply { text: text.into(), ..Reply::default() }

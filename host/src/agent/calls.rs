@@ -7,8 +7,8 @@ use futures::future::{Either, join_all, ready, try_join_all};
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::names::{assign_ids, legal_names};
-use super::turns::{Loop, Seat};
+use super::names::assign_ids;
+use super::turns::{Loop, Seat, Transfer};
 use super::{Cause, Event, Handoff};
 use crate::guard::{Admission, Admitted, ToolGuard};
 use crate::model::ModelError;
@@ -32,7 +32,7 @@ impl Loop {
         &mut self,
         seat: Seat<'_>,
         mut reply: Message,
-    ) -> Result<Option<Handoff>, Cause> {
+    ) -> Result<Option<Transfer>, Cause> {
         if reply.tool_calls.len() > MAX_CALLS_IN_A_REPLY {
             return Err(ModelError::new(format!(
                 "the reply has more than {MAX_CALLS_IN_A_REPLY} tool calls"
@@ -83,7 +83,7 @@ impl Loop {
                     HookEvent::Handoff { target: &handoff.target, arguments: &call.arguments };
                 span.scope(self.notify(seat.agent, event)).await?;
                 unkept.extend(pair(call, &result));
-                Some(handoff.clone())
+                Some(Transfer { handoff: handoff.clone(), call_id: call.id.clone() })
             }
             None => None,
         };
@@ -107,8 +107,8 @@ impl Loop {
         let arguments = std::mem::replace(&mut call.arguments, "{}".into());
         let Some((name, entry)) = seat.toolbox.find(&call.name) else {
             let advice = suggest(&call.name, seat.toolbox.names());
-            call.name = legal_names(std::slice::from_ref(&call.name)).remove(0);
-            return Ok(Plan::Answer(format!("Error: there is no tool `{}`; {advice}", call.name)));
+            call.name = "unknown".into();
+            return Ok(Plan::Answer(format!("Error: there is no such tool; {advice}")));
         };
         let guard = ToolGuard {
             tool: &entry.tool,
@@ -146,12 +146,13 @@ impl Loop {
 
         self.shared.tool_calls.fetch_add(1, Ordering::Relaxed);
         let ran = admitted.run().await;
-        let result = self.nested.check().and(ran.result.map_err(Cause::from));
+
         // The call took effect even if its result may not be read, and must not be made again.
         let recorded =
-            result.as_deref().unwrap_or("The tool ran, but a guardrail withheld its result.");
+            ran.result.as_deref().unwrap_or("The tool ran, but a guardrail withheld its result.");
         self.journal.keep(pair(call, recorded)).await?;
-        let output = result?;
+        self.nested.check()?;
+        let output = ran.result?;
 
         self.emit(|| Event::ToolResult {
             id: call_id.into(),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::turns::Loop;
 use super::{Agent, Cause, Handoff};
 use crate::guard::{Check, Guard, Stage, combined};
-use crate::{Message, Role, trace};
+use crate::{Message, trace};
 
 /// The input guardrails that run beside the first model call.
 pub struct Race {
@@ -71,27 +71,36 @@ impl Loop {
         &mut self,
         target: &Agent,
         handoff: &Handoff,
+        call_id: &str,
     ) -> Result<Race, Cause> {
         let conversation = Arc::make_mut(&mut self.call.conversation);
         conversation.iter_mut().for_each(Message::forget_reasoning);
         if handoff.drop_tool_traffic {
-            conversation.iter_mut().for_each(|message| message.tool_calls.clear());
-            conversation
-                .retain(|message| message.role != Role::Tool && !message.content.is_empty());
+            drop_tool_traffic(conversation, handoff.parameters.is_some().then_some(call_id));
         }
 
         let mut guards = combined(Stage::Input, [&target.guardrails]);
         guards.retain(|guard| guard.is_confidential() || target.recheck_on_handoff);
-        let check = Check::new(Stage::Input, &self.call, &self.shared.ledger);
+        let check =
+            Check { of_history: true, ..Check::new(Stage::Input, &self.call, &self.shared.ledger) };
         let all = 0..self.call.conversation.len();
         // Earlier agents' spans already hold what is now blocked.
         self.call.conversation =
             check.messages(&guards, all).await.inspect_err(|_| trace::forget_text())?;
         if !guards.is_empty() {
-            for message in self.journal.pending() {
-                self.shared.ledger.mask_known_values(message)?;
-            }
+            self.shared.ledger.mask_known_values(self.journal.pending())?;
         }
         Ok(Race { check, guards: Vec::new(), messages: 0..0 })
     }
+}
+
+/// Removes every call and result, but for the call `kept`.
+fn drop_tool_traffic(conversation: &mut Vec<Message>, kept: Option<&str>) {
+    conversation.retain_mut(|message| {
+        message.tool_calls.retain(|call| Some(&*call.id) == kept);
+        match &message.tool_call_id {
+            Some(id) => Some(&**id) == kept,
+            None => !message.content.is_empty() || !message.tool_calls.is_empty(),
+        }
+    });
 }

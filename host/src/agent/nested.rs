@@ -1,5 +1,6 @@
 //! Agents that a tool, a hook or a guardrail runs.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
@@ -12,6 +13,10 @@ use super::turns::{Loop, Shared};
 use crate::call::{MAX_AGENT_DEPTH, RunAgent};
 use crate::guard::Decision;
 use crate::{AgentError, Call, Message, trace};
+
+/// Depth alone would let agents that call each other make billions of model calls. A guardrail's
+/// agents are not counted, since its deadline bounds them.
+const MAX_NESTED_RUNS: usize = 100;
 
 /// Runs agents for one loop, and remembers what must stop that loop too.
 pub struct Nested {
@@ -35,8 +40,18 @@ impl RunAgent for Nested {
     async fn run_agent(&self, name: &str, input: &str, from: &Call) -> Result<String, AgentError> {
         let cause = match self.check() {
             Err(earlier) => earlier,
-            Ok(()) if from.depth >= MAX_AGENT_DEPTH => {
+            // The deepest agent can still have a judge.
+            Ok(()) if from.depth >= MAX_AGENT_DEPTH + usize::from(from.for_guardrail) => {
                 Cause::InvalidRequest(format!("agents are nested more than {MAX_AGENT_DEPTH} deep"))
+            }
+            Ok(())
+                if !from.for_guardrail
+                    && self.shared.nested_runs.fetch_add(1, Ordering::Relaxed)
+                        >= MAX_NESTED_RUNS =>
+            {
+                Cause::InvalidRequest(format!(
+                    "the run has started {MAX_NESTED_RUNS} nested agents"
+                ))
             }
             Ok(()) => {
                 let call = Call {

@@ -45,7 +45,7 @@ impl Toolbox {
             entries.push(Entry { tool: AgentTool::new(other(name)?).into(), handoff: None });
         }
         for handoff in &agent.handoffs {
-            let tool = Transfer::new(handoff, other(&handoff.target)?).into();
+            let tool = HandoffTool::new(handoff, other(&handoff.target)?).into();
             entries.push(Entry { tool, handoff: Some(handoff.clone()) });
         }
 
@@ -139,9 +139,9 @@ impl Tool for AgentTool {
 }
 
 /// A handoff as the model sees it. The loop acts on it without calling it.
-struct Transfer(Definition);
+struct HandoffTool(Definition);
 
-impl Transfer {
+impl HandoffTool {
     fn new(handoff: &Handoff, target: &Agent) -> Self {
         let purpose = handoff.description.as_ref().unwrap_or(&target.description);
         let description = format!("Hand the conversation to the agent {}. {purpose}", target.name);
@@ -156,7 +156,7 @@ impl Transfer {
 }
 
 #[async_trait]
-impl Tool for Transfer {
+impl Tool for HandoffTool {
     fn definition(&self) -> &Definition {
         &self.0
     }

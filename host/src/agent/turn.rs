@@ -197,8 +197,6 @@ fn fitting<'a>(answer: &'a str, schema: &Schema) -> Result<&'a str, String> {
     let json = fenced.map_or(answer, |inside| inside.strip_prefix("json").unwrap_or(inside)).trim();
     let value: Value =
         serde_json::from_str(json).map_err(|error| format!("is not JSON: {error}"))?;
-    match schema.broken_rule(&value) {
-        Some(rule) => Err(format!("breaks its schema's rule at {rule}")),
-        None => Ok(json),
-    }
+    schema.check(&value).map_err(|fault| format!("does not fit its schema: {fault}"))?;
+    Ok(json)
 }

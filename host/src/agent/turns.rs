@@ -13,7 +13,7 @@ use super::runner::Team;
 use super::toolbox::Toolbox;
 use super::{Agent, Cause, DEFAULT_MAX_TURNS, Event, Handoff};
 use crate::guard::{Guardrails, Ledger};
-use crate::model::Settings;
+use crate::model::{Settings, ToolChoice};
 use crate::text::suggest;
 use crate::trace::{Span, SpanData};
 use crate::{Call, HookEvent, Message, Usage};
@@ -25,12 +25,20 @@ pub struct Shared {
     pub ledger: Arc<Ledger>,
     pub usage: Mutex<Usage>,
     pub tool_calls: AtomicUsize,
+    pub nested_runs: AtomicUsize,
 }
 
 impl Shared {
     pub fn new(team: Arc<Team>, guardrails: Guardrails, ledger: Ledger) -> Arc<Self> {
-        let (usage, tool_calls) = Default::default();
-        Arc::new(Self { team, guardrails, ledger: Arc::new(ledger), usage, tool_calls })
+        let (usage, tool_calls, nested_runs) = Default::default();
+        Arc::new(Self {
+            team,
+            guardrails,
+            ledger: Arc::new(ledger),
+            usage,
+            tool_calls,
+            nested_runs,
+        })
     }
 }
 
@@ -62,16 +70,22 @@ pub struct Seat<'a> {
     pub toolbox: &'a Toolbox,
 }
 
+/// A handoff that a model made, by the call with this id.
+pub struct Transfer {
+    pub handoff: Handoff,
+    pub call_id: String,
+}
+
 /// How an agent's time in charge begins.
 enum Arrival {
     Start(Vec<Message>),
-    Handoff(Handoff),
+    Handoff(Transfer),
 }
 
 /// How it ends.
 pub enum Departure {
     Answer(Answer),
-    Handoff(Handoff),
+    Handoff(Transfer),
 }
 
 impl Loop {
@@ -104,9 +118,9 @@ impl Loop {
             let mut span = seat.span();
             match span.scope(self.take_charge(seat, arrival)).await {
                 Ok(Departure::Answer(answer)) => return Ok(answer),
-                Ok(Departure::Handoff(handoff)) => {
-                    self.call.agent = handoff.target.as_str().into();
-                    arrival = Arrival::Handoff(handoff);
+                Ok(Departure::Handoff(transfer)) => {
+                    self.call.agent = transfer.handoff.target.as_str().into();
+                    arrival = Arrival::Handoff(transfer);
                 }
                 Err(cause) => {
                     span.fail(cause.summary());
@@ -117,9 +131,19 @@ impl Loop {
     }
 
     async fn take_charge(&mut self, seat: Seat<'_>, arrival: Arrival) -> Result<Departure, Cause> {
+        if let Some(ToolChoice::Tool(name)) = &self.settings.tool_choice
+            && seat.toolbox.find(name).is_none()
+        {
+            let advice = suggest(name, seat.toolbox.names());
+            return Err(Cause::InvalidRequest(format!(
+                "the tool choice `{name}` is no tool; {advice}"
+            )));
+        }
         let race = match arrival {
             Arrival::Start(input) => self.admit_input(seat.agent, input).await?,
-            Arrival::Handoff(handoff) => self.admit_handoff(seat.agent, &handoff).await?,
+            Arrival::Handoff(Transfer { handoff, call_id }) => {
+                self.admit_handoff(seat.agent, &handoff, &call_id).await?
+            }
         };
         let mut opening = Some(race);
         let mut settings = self.settings.or(&seat.agent.settings);
@@ -149,11 +173,13 @@ impl Loop {
                 self.notify(seat.agent, HookEvent::AgentEnd).await?;
                 return Ok(Departure::Answer(answer));
             }
-            if let Some(handoff) = self.run_calls(seat, reply.message).await? {
-                return Ok(Departure::Handoff(handoff));
+            // A forced choice is for one call, or the model could never stop calling.
+            for settings in [&mut settings, &mut self.settings] {
+                settings.tool_choice.take_if(|choice| choice.forces_a_call());
             }
-            // Or the model could never stop calling.
-            settings.tool_choice.take_if(|choice| choice.forces_a_call());
+            if let Some(transfer) = self.run_calls(seat, reply.message).await? {
+                return Ok(Departure::Handoff(transfer));
+            }
         }
     }
 

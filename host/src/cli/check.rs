@@ -43,20 +43,21 @@ impl Args {
         let text = input::given_or_stdin(self.text)?;
         let checked = self.selection.load(project).await?.check(&text).await;
         let mut output = Output::new();
-        if self.json {
+        let written = if self.json {
             let mut object = checked.describe(json!({}), &text);
             object["guardrails"] = json!(checked.guardrails);
-            output.line(&object.to_string())?;
-        } else if let Some(text) = checked.text() {
-            output.line(text)?;
-        }
+            output.line(&object.to_string())
+        } else {
+            checked.text().map_or(Ok(()), |text| output.line(text))
+        };
 
         for report in checked.guardrails.iter().filter(|report| report.action == Decision::Monitor)
         {
             tracing::info!("{report}");
         }
         match checked.outcome {
-            Ok(_) => Ok(Exit::Done),
+            // A closed pipe must not turn a block into a success.
+            Ok(_) => Ok(written.map(|()| Exit::Done)?),
             Err(Stop::Blocked(report)) => {
                 log::say(log::NOTICE, "blocked", report);
                 Ok(Exit::Blocked)

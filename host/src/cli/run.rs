@@ -199,8 +199,12 @@ fn messages(path: &Path) -> Result<Input, Usage> {
 async fn print_json(run: Run) -> anyhow::Result<Exit> {
     let outcome = run.await;
     let object = outcome.as_ref().map_or_else(RunError::to_json, RunResult::to_json);
-    Output::new().line(&object.to_string())?;
-    Ok(conclude(&outcome))
+    let written = Output::new().line(&object.to_string());
+    // A closed pipe must not turn a block into a success.
+    match conclude(&outcome) {
+        Exit::Done => Ok(written.map(|()| Exit::Done)?),
+        exit => Ok(exit),
+    }
 }
 
 async fn stream(run: Run) -> anyhow::Result<Exit> {

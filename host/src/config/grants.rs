@@ -20,7 +20,7 @@ impl Config {
         for (paths, writable) in [(&allow.write, true), (&allow.read, false)] {
             for path in paths {
                 let mut directory = Directory::new(self.directory(), path, writable);
-                directory.host = resolved(&directory.host);
+                directory.host = resolve(&directory.host).0;
                 let twin = directories.iter().find(|other| other.guest == directory.guest);
                 let fault = match twin {
                     Some(twin) if twin.host == directory.host => continue,
@@ -80,14 +80,12 @@ impl Config {
 fn open_fault(directory: &Directory, protected: &[(&str, PathBuf)]) -> Option<String> {
     let path = &directory.host;
     if directory.writable {
-        let overlaps = |other: &Path| path.starts_with(other) || other.starts_with(path);
-        // Both where a link leads, and where the link itself stands.
+        // A plugin could swap any link on the way to a protected path, not only the last.
         let is_exposed = |other: &Path| {
-            let link = other
-                .parent()
-                .zip(other.file_name())
-                .map(|(parent, name)| resolved(parent).join(name));
-            overlaps(&resolved(other)) || link.is_some_and(|link| overlaps(&link))
+            let (real, passed) = resolve(other);
+            path.starts_with(&real)
+                || real.starts_with(path)
+                || passed.iter().any(|step| step.starts_with(path))
         };
         if let Some((what, _)) = protected.iter().find(|(_, other)| is_exposed(other)) {
             return Some(format!(
@@ -103,11 +101,13 @@ fn open_fault(directory: &Directory, protected: &[(&str, PathBuf)]) -> Option<St
         .map(|error| format!("cannot open the directory `{}`: {error}", directory.named))
 }
 
-/// `path` without links or `..`, whether or not all of it exists yet.
-fn resolved(path: &Path) -> PathBuf {
+/// `path` without links or `..`, whether or not all of it exists yet, and each place on the way.
+fn resolve(path: &Path) -> (PathBuf, Vec<PathBuf>) {
+    let mut passed = Vec::new();
     let mut real = std::env::current_dir().unwrap_or_default();
     for component in path.components() {
         real.push(component);
+        passed.push(real.clone());
         match real.canonicalize() {
             Ok(existing) => real = existing,
             Err(_) if component == std::path::Component::ParentDir => {
@@ -116,5 +116,5 @@ fn resolved(path: &Path) -> PathBuf {
             Err(_) => {}
         }
     }
-    real
+    (real, passed)
 }

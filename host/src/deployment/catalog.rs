@@ -138,7 +138,7 @@ impl<'a> Catalog<'a> {
 
     /// An entry of `tools` as a plugin's entry and, after a dot, one tool's name.
     pub fn split_tool<'e>(&self, entry: &'e str) -> (&'e str, Option<&'e str>) {
-        match entry.split_once('.') {
+        match entry.rsplit_once('.') {
             Some((plugin, tool)) if self.expand(entry).is_err() => (plugin, Some(tool)),
             _ => (entry, None),
         }

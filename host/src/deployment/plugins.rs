@@ -227,7 +227,7 @@ async fn load_one(
     if let Some((keys, fault)) = misfit(&table, &plugin, guard.as_ref()) {
         return Err(error(keys, fault));
     }
-    for need in plugin.manifest().needs.iter().filter(|need| !plugin.grants().meets(need)) {
+    for need in plugin.manifest().needs.iter().filter(|need| !plugin.grants().meets(need)).take(8) {
         let need = crate::text::excerpt(need, 120);
         tracing::warn!(
             "the plugin `{name}` asks for `{need}`, which [plugins.{name}] does not grant in `allow`"

@@ -19,6 +19,8 @@ pub(crate) struct Check {
     pub tool: Option<String>,
     /// The model already has the subject, so it is too late to redact.
     pub racing: bool,
+    /// The messages cannot be sent anew, so a JSON key or number in them is redacted all the same.
+    pub of_history: bool,
     /// Stands before what the guardrails' own spans record. Open it once the subject is cleared.
     pub gate: Gate,
 }
@@ -44,7 +46,15 @@ pub struct Redaction {
 impl Check {
     pub fn new(stage: Stage, call: &Call, ledger: &Arc<Ledger>) -> Self {
         let (call, ledger) = (call.clone(), ledger.clone());
-        Self { stage, call, ledger, tool: None, racing: false, gate: Gate::closed() }
+        Self {
+            stage,
+            call,
+            ledger,
+            tool: None,
+            racing: false,
+            of_history: false,
+            gate: Gate::closed(),
+        }
     }
 
     /// Checks a text on its own, read as a run reads one at this stage.
@@ -64,7 +74,8 @@ impl Check {
 
     /// Checks JSON decoded, and keeps it valid. Any other text is checked as it is.
     pub async fn decoded(&self, guards: &[Guard], text: &str) -> Result<Cleared, Stop> {
-        let document = Document::decoded(text);
+        let document =
+            if guards.is_empty() { Document::plain(text) } else { Document::decoded(text) };
         self.single(guards, &document, &document).await
     }
 
@@ -74,7 +85,7 @@ impl Check {
         guards: &[Guard],
         conversation: Conversation,
     ) -> Result<Cleared, Stop> {
-        let messages = Messages::new(&conversation, 0..1, false);
+        let messages = Messages::new(Document::default(), &conversation, 0..1, false);
         self.single(guards, &messages.document, &messages).await
     }
 
@@ -118,7 +129,10 @@ impl Check {
             guards.iter().cloned().partition(Guard::is_confidential);
         for (guards, users_only) in [(confidential, false), (others, true)] {
             if !guards.is_empty() {
-                let mut messages = Messages::new(&conversation, range.clone(), users_only);
+                let document =
+                    if self.of_history { Document::lenient() } else { Document::default() };
+                let mut messages =
+                    Messages::new(document, &conversation, range.clone(), users_only);
                 messages.document.add_decoded(if users_only { "" } else { json });
                 let (_, edits) = self.find(&guards, &messages).await?;
                 let (edited, beside) = messages.edited(edits);
@@ -138,7 +152,7 @@ impl Check {
             return Ok(self.call.conversation.clone());
         }
         let (earlier, later) = self.call.conversation.split_at(end);
-        let mut check = self.clone();
+        let mut check = Self { of_history: true, ..self.clone() };
         check.call.conversation = Arc::new(earlier.to_vec());
         let mut conversation = check.messages(guards, 0..end).await?;
         drop(check);
@@ -184,8 +198,13 @@ struct Messages<'a> {
 }
 
 impl<'a> Messages<'a> {
-    fn new(conversation: &'a Conversation, range: Range<usize>, users_only: bool) -> Self {
-        let (mut document, mut slots) = (Document::default(), Vec::new());
+    fn new(
+        mut document: Document<'a>,
+        conversation: &'a Conversation,
+        range: Range<usize>,
+        users_only: bool,
+    ) -> Self {
+        let mut slots = Vec::new();
         for (index, message) in range.clone().zip(&conversation[range.clone()]) {
             match message.role {
                 role if users_only && role != Role::User => continue,

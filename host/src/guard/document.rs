@@ -11,6 +11,7 @@ pub struct Document<'a> {
     parts: Vec<Part<'a>>,
     /// In order. What lies between them is punctuation that the document added.
     segments: Vec<Segment>,
+    is_lenient: bool,
 }
 
 struct Part<'a> {
@@ -23,11 +24,23 @@ struct Segment {
     text: Range<usize>,
     part: usize,
     source: Range<usize>,
-    /// A JSON key or number, which no placeholder can stand for.
-    fixed: bool,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Text,
+    Key,
+    Scalar,
 }
 
 impl<'a> Document<'a> {
+    /// A document whose JSON keys and numbers can be edited too, the numbers becoming strings. It is
+    /// for text that only a model will read, where a changed shape does no harm.
+    pub fn lenient() -> Self {
+        Self { is_lenient: true, ..Self::default() }
+    }
+
     pub fn plain(source: &'a str) -> Self {
         let mut document = Self::default();
         document.add_plain(source);
@@ -42,7 +55,7 @@ impl<'a> Document<'a> {
 
     pub fn add_plain(&mut self, source: &'a str) {
         self.start_part(source, false);
-        self.add_segment(0..source.len(), None, false);
+        self.add_segment(0..source.len(), None, Kind::Text);
     }
 
     /// Adds JSON as `key: value` lines, and anything else as it is.
@@ -58,9 +71,13 @@ impl<'a> Document<'a> {
                 (Some(Token::Key(_)), Token::String(_) | Token::Scalar(_)) => " ",
                 _ => "\n",
             });
-            let (Token::Key(inside) | Token::String(inside) | Token::Scalar(inside)) = &token;
+            let (inside, kind) = match &token {
+                Token::Key(inside) => (inside, Kind::Key),
+                Token::String(inside) => (inside, Kind::Text),
+                Token::Scalar(inside) => (inside, Kind::Scalar),
+            };
             for (run, escaped) in json::runs(source, inside.clone()) {
-                self.add_segment(run, escaped, !matches!(token, Token::String(_)));
+                self.add_segment(run, escaped, kind);
             }
             if let Token::Key(_) = token {
                 self.text.push(':');
@@ -76,14 +93,14 @@ impl<'a> Document<'a> {
         self.parts.push(Part { source, is_json });
     }
 
-    fn add_segment(&mut self, source: Range<usize>, escaped: Option<char>, fixed: bool) {
+    fn add_segment(&mut self, source: Range<usize>, escaped: Option<char>, kind: Kind) {
         let (start, part) = (self.text.len(), self.parts.len() - 1);
         match escaped {
             Some(character) => self.text.push(character),
             None => self.text.push_str(&self.parts[part].source[source.clone()]),
         }
         if !source.is_empty() {
-            self.segments.push(Segment { text: start..self.text.len(), part, source, fixed });
+            self.segments.push(Segment { text: start..self.text.len(), part, source, kind });
         }
     }
 
@@ -91,12 +108,13 @@ impl<'a> Document<'a> {
         &self.text
     }
 
+    /// Whether the document is one JSON value.
     pub fn is_json(&self) -> bool {
-        matches!(self.parts[..], [Part { is_json: true, .. }])
+        matches!(self.parts[..], [Part { is_json: true, source }] if json::is_one_value(source))
     }
 
     pub fn is_editable(&self, range: &Range<usize>) -> bool {
-        self.segments_in(range).all(|segment| !segment.fixed)
+        self.is_lenient || self.segments_in(range).all(|segment| segment.kind == Kind::Text)
     }
 
     fn segments_in(&self, range: &Range<usize>) -> impl Iterator<Item = &Segment> {
@@ -121,16 +139,25 @@ impl<'a> Document<'a> {
     ) -> Vec<(usize, String)> {
         let mut changed: Vec<(usize, String, usize)> = Vec::new();
         for (range, mut replacement) in edits {
-            for (index, source) in self.sources(&range) {
+            for (segment, (index, source)) in self.segments_in(&range).zip(self.sources(&range)) {
                 if changed.last().is_none_or(|(last, ..)| *last != index) {
                     changed.push((index, String::new(), 0));
                 }
                 let (_, edited, copied) = changed.last_mut().expect("one was just added");
                 let part = &self.parts[index];
-                edited.push_str(&part.source[*copied..source.start]);
+                let is_scalar = segment.kind == Kind::Scalar;
+                let source = if is_scalar { segment.source.clone() } else { source };
+                // Otherwise an earlier edit took this whole number.
+                let Some(between) = part.source.get(*copied..source.start) else { continue };
+                edited.push_str(between);
                 // Where a range spans several sources, the first takes the whole replacement.
                 let text = std::mem::take(&mut replacement);
-                edited.push_str(&if part.is_json { json::escape(&text) } else { text });
+                let quote = if is_scalar { "\"" } else { "" };
+                edited.extend([
+                    quote,
+                    &if part.is_json { json::escape(&text) } else { text },
+                    quote,
+                ]);
                 *copied = source.end;
             }
         }
@@ -161,6 +188,12 @@ mod tests {
     fn json_is_read_decoded_with_repeated_keys() {
         let json = r#"{"a": "\u0073k\n\ud83d\ude00\ud800", "a": {"n": [1.50, "x", null]}}"#;
         assert_eq!(Document::decoded(json).text(), "a: sk\n😀\u{fffd}\na:\nn: 1.50\nx\nnull");
+    }
+
+    #[test]
+    fn json_lines_after_a_byte_order_mark_are_json() {
+        let document = Document::decoded("\u{feff}{\"a\": \"\\u0041\"}\n[1]2\"b c\"");
+        assert_eq!(document.text(), "a: A\n1\n2\nb c");
     }
 
     #[test]

@@ -53,8 +53,9 @@ impl Groups {
         partial: bool,
     ) -> Result<Settled, Stop> {
         let mut settled = Settled { end: material.text().len(), marks: Vec::new() };
-        if settled.end > MAX_SUBJECT_BYTES && !self.0.is_empty() {
-            return Err(Stop::TooLarge(check.stage));
+        if settled.end > MAX_SUBJECT_BYTES {
+            let is_enforced = self.0.iter().any(|group| !group.members.is_empty());
+            return if is_enforced { Err(Stop::TooLarge(check.stage)) } else { Ok(settled) };
         }
         for group in &mut self.0 {
             settled = group.advance(check, material, settled, partial).await?;

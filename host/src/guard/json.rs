@@ -8,10 +8,18 @@ use std::ops::Range;
 
 use serde::de::IgnoredAny;
 
-/// Whether `text` is a JSON object, array or string. A bare number reads the same as plain text.
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
+/// Whether `text` is a JSON object, array or string, or several, as in JSON Lines. A bare number
+/// reads the same as plain text.
 pub fn is_structured(text: &str) -> bool {
-    text.trim_start().starts_with(['{', '[', '"'])
-        && serde_json::from_str::<IgnoredAny>(text).is_ok()
+    let text = text.trim_start_matches(BYTE_ORDER_MARK);
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    text.trim_start().starts_with(['{', '[', '"']) && values.all(|value| value.is_ok())
+}
+
+pub fn is_one_value(text: &str) -> bool {
+    serde_json::from_str::<IgnoredAny>(text).is_ok()
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -26,13 +34,16 @@ pub enum Token {
 
 /// The tokens of valid JSON, in order.
 pub fn tokens(json: &str) -> impl Iterator<Item = Token> {
-    let is_structure =
-        |c: char| matches!(c, '{' | '}' | '[' | ']' | ',' | ':' | ' ' | '\t' | '\r' | '\n');
+    let is_structure = |c: char| {
+        matches!(c, '{' | '}' | '[' | ']' | ',' | ':' | ' ' | '\t' | '\r' | '\n' | BYTE_ORDER_MARK)
+    };
     let mut at = 0;
     std::iter::from_fn(move || {
         let start = at + json[at..].find(|c| !is_structure(c))?;
         if !json[start..].starts_with('"') {
-            at = json[start..].find(is_structure).map_or(json.len(), |length| start + length);
+            at = json[start..]
+                .find(|c| is_structure(c) || c == '"')
+                .map_or(json.len(), |length| start + length);
             return Some(Token::Scalar(start..at));
         }
         at = start + 1;

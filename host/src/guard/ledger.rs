@@ -3,6 +3,7 @@
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
 
+use super::masker::Masker;
 use super::vault::Vault;
 use super::{Report, Stage, Stop};
 use crate::{Message, trace};
@@ -29,12 +30,15 @@ impl Ledger {
         self.vault.lock().reserve(text);
     }
 
-    /// Puts placeholders in `message` for every value that the run has redacted elsewhere.
-    pub fn mask_known_values(&self, message: &mut Message) -> Result<(), Stop> {
-        let vault = self.vault.lock();
-        let arguments = message.tool_calls.iter_mut().map(|call| &mut call.arguments);
-        for text in arguments.chain([&mut message.content]) {
-            *text = vault.mask(text, |_| true).ok_or(Stop::TooLarge(Stage::Input))?;
+    /// Puts placeholders in `messages` for every value that the run has redacted elsewhere.
+    pub fn mask_known_values(&self, messages: &mut [Message]) -> Result<(), Stop> {
+        let mut vault = self.vault.lock();
+        let masker = Masker::new(&vault, |_| true).ok_or(Stop::TooLarge(Stage::Input))?;
+        for message in messages {
+            let arguments = message.tool_calls.iter_mut().map(|call| &mut call.arguments);
+            for text in arguments.chain([&mut message.content]) {
+                *text = masker.mask(text, &mut vault);
+            }
         }
         Ok(())
     }

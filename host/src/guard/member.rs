@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::ensure;
 use serde_json::Value;
 
+use super::quotes;
 use super::vault::is_label;
 use super::{
     Action, Check, Decision, Enforcement, Finding, Guard, OnError, Report, Stage, Stop, Subject,
@@ -95,6 +96,12 @@ impl Member {
         }
 
         let (decision, message) = self.decide(action, check, is_redactable);
+        // `info` goes to the caller, who may read their own input, but not what was stopped.
+        let is_stopped =
+            check.stage != Stage::Input && (decision == Decision::Redact || decision.blocks());
+        if let Some(info) = self.info.as_mut().filter(|_| is_stopped) {
+            quotes::remove(info, &subject.text);
+        }
         if decision.blocks() {
             return Err(Stop::Blocked(Box::new(self.report(check, decision, message))));
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::json::{self, Token};
+use super::masker::Masker;
 use super::{Check, Decision, Guard, Guardrails, Ledger, Stage, Stop, combined};
 use crate::Call;
 use crate::tool::{Tool, ToolError};
@@ -205,7 +206,9 @@ impl Admitted<'_> {
     }
 
     fn mask(&self, text: &str, labels: &[String]) -> Result<String, ToolError> {
-        let masked = self.guard.ledger.vault.lock().mask(text, |label| labels.contains(label));
+        let mut vault = self.guard.ledger.vault.lock();
+        let masker = Masker::new(&vault, |label| labels.contains(label));
+        let masked = masker.map(|masker| masker.mask(text, &mut vault));
         masked.ok_or_else(|| {
             ToolError::Broke("there are too many values to mask in its result".into())
         })

@@ -4,8 +4,6 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use aho_corasick::{AhoCorasick, MatchKind};
-
 use super::document::Document;
 use super::marks::Mark;
 
@@ -96,34 +94,14 @@ impl Vault {
         Ok(document.edit_single(edits))
     }
 
-    /// `text` with placeholders for the values of the chosen labels, unless they are too many to
-    /// search for.
-    pub fn mask(&self, text: &str, is_chosen: impl Fn(&String) -> bool) -> Option<String> {
-        let chosen = self.by_label.iter().filter(|(label, _)| is_chosen(label));
-        let mut known: Vec<_> = chosen.flat_map(|(_, numbering)| &numbering.placeholders).collect();
-        known.sort();
-        // Tools often change the letter case of an address.
-        let searcher = AhoCorasick::builder()
-            .match_kind(MatchKind::LeftmostLongest)
-            .ascii_case_insensitive(true)
-            .build(known.iter().map(|(value, _)| value.as_bytes()))
-            .ok()?;
-        let mask_in = |document: Document| {
-            let found = searcher.find_iter(document.text());
-            let mut taken = placeholders(document.text()).peekable();
-            let editable = found.filter(|found| {
-                while taken.next_if(|place| place.end <= found.start()).is_some() {}
-                let is_placeholder = taken
-                    .peek()
-                    .is_some_and(|place| place.start < found.start() && found.end() < place.end);
-                !is_placeholder && document.is_editable(&found.range())
-            });
-            document.edit_single(
-                editable.map(|found| (found.range(), known[found.pattern()].1.to_string())),
-            )
-        };
-        // The second pass takes JSON keys and numbers: broken JSON is better than a leak.
-        Some(mask_in(Document::plain(&mask_in(Document::decoded(text)))))
+    /// Each value, with its label and its placeholder.
+    pub fn entries(&self) -> impl Iterator<Item = (&String, &Arc<str>, &Arc<str>)> {
+        self.by_label.iter().flat_map(|(label, numbering)| {
+            numbering
+                .placeholders
+                .iter()
+                .map(move |(value, placeholder)| (label, value, placeholder))
+        })
     }
 }
 
@@ -134,7 +112,7 @@ fn is_placeholder_of(label: &str, placeholder: &str) -> bool {
         .is_some_and(|suffix| suffix.is_empty() || suffix.strip_prefix('_').is_some_and(is_number))
 }
 
-fn placeholders(text: &str) -> impl Iterator<Item = Range<usize>> {
+pub fn placeholders(text: &str) -> impl Iterator<Item = Range<usize>> {
     let bytes = text.as_bytes();
     memchr::memchr_iter(b'[', bytes).filter_map(|start| {
         let length = bytes[start + 1..].iter().position(|&byte| !is_label_byte(byte))?;

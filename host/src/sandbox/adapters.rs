@@ -32,17 +32,13 @@ impl Guardrail for WasmGuardrail {
         let lowered = guardrail::Subject { stage, agent: call.agent(), tool, text, partial };
 
         let Loaded { cell, code, .. } = &*self.plugin;
-        let answer = cell.call(
-            code,
-            Purpose { is_tool: false, depth: call.depth },
-            async |store, instance| {
-                store.data_mut().call = Some(call.clone());
-                store.data().account.unchecked.get_or_init(|| subject.text.clone());
-                store.data_mut().payload = subject.payload.clone();
-                store.set_hostcall_fuel(store.hostcall_fuel().max(MAX_VERDICT_BYTES));
-                self.export.load(&mut *store, &instance)?.call_check(store, lowered).await
-            },
-        );
+        let answer = cell.call(code, Purpose::of(call, false), async |store, instance| {
+            store.data_mut().call = Some(call.clone());
+            store.data().account.unchecked.get_or_init(|| subject.text.clone());
+            store.data_mut().payload = subject.payload.clone();
+            store.set_hostcall_fuel(store.hostcall_fuel().max(MAX_VERDICT_BYTES));
+            self.export.load(&mut *store, &instance)?.call_check(store, lowered).await
+        });
         lift(answer.await.in_hosts_words()?, text, cell.terms.limits.reply)
     }
 
@@ -99,23 +95,22 @@ impl Tool for WasmTool {
 
     async fn call(&self, arguments: &str, call: &Call) -> Result<String, ToolError> {
         let Loaded { cell, code, .. } = &*self.plugin;
-        let answer = cell.call(
-            code,
-            Purpose { is_tool: true, depth: call.depth },
-            async |store, instance| {
-                store.data_mut().call = Some(call.clone());
-                if call.reveals {
-                    store.data().account.unchecked.get_or_init(|| arguments.into());
-                }
-                self.export
-                    .load(&mut *store, &instance)?
-                    .call_call(store, &self.definition.name, &arguments.into())
-                    .await
-            },
-        );
-        answer
-            .await
-            .outcome
+        let answer = cell.call(code, Purpose::of(call, true), async |store, instance| {
+            store.data_mut().call = Some(call.clone());
+            if call.reveals {
+                store.data().account.unchecked.get_or_init(|| arguments.into());
+            }
+            self.export
+                .load(&mut *store, &instance)?
+                .call_call(store, &self.definition.name, &arguments.into())
+                .await
+        });
+        let limit = cell.terms.limits.reply;
+        let outcome = answer.await.outcome.and_then(|answer| {
+            let (Ok(text) | Err(text)) = &answer;
+            if text.len() as u64 > limit { Err(Failure::Reply(limit)) } else { Ok(answer) }
+        });
+        outcome
             .map_err(|failure| ToolError::Broke(failure.to_string()))?
             .map_err(ToolError::Reported)
     }
@@ -149,14 +144,10 @@ impl Hooks for WasmHooks {
             }
         };
         let Loaded { cell, code, .. } = &*self.plugin;
-        let answer = cell.call(
-            code,
-            Purpose { is_tool: false, depth: call.depth },
-            async |store, instance| {
-                store.data_mut().call = Some(call.clone());
-                self.export.load(&mut *store, &instance)?.call_on_event(store, event).await
-            },
-        );
+        let answer = cell.call(code, Purpose::of(call, false), async |store, instance| {
+            store.data_mut().call = Some(call.clone());
+            self.export.load(&mut *store, &instance)?.call_on_event(store, event).await
+        });
         answer.await.in_hosts_words().with_context(|| format!("the plugin `{}`", cell.terms.name))
     }
 }

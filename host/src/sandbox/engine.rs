@@ -9,18 +9,15 @@ use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Config, Enabled, Engine, EngineWeak, PoolingAllocationConfig, Result};
 
 use super::cache::Cache;
+use super::limits::{
+    MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_STACK_BYTES, MAX_TABLE_ELEMENTS, MAX_TABLES,
+};
 use super::slots::{Slots, TOTAL_SLOTS};
 use super::state::State;
-use super::{Observer, SandboxOptions, bindings, files};
+use super::{Observer, SandboxOptions, bindings, files, http};
 
 /// How long a guest keeps its thread before others get a turn.
 const TIME_SLICE: Duration = Duration::from_millis(1);
-
-// The pool is sized so that every slot can hold the largest component at once.
-const MEMORIES_PER_COMPONENT: u32 = 4;
-const TABLES_PER_COMPONENT: u32 = 8;
-const CORE_INSTANCES_PER_COMPONENT: u32 = 512;
-const TABLE_ELEMENTS: usize = 200_000;
 
 /// Up to this much, resetting the pages that a call wrote is cheaper than mapping them anew.
 const MEMORY_KEPT_RESIDENT: usize = 8 << 20;
@@ -51,12 +48,14 @@ impl Runtime {
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
         wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
         bindings::host::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
-        files::meter_writes(&mut linker)?;
+        linker.allow_shadowing(true);
+        files::guard(&mut linker)?;
+        http::bound_request_lines(&mut linker)?;
 
         Ok(Self {
             cache: Cache::new(options.cache_dir, &engine),
             clock: Clock::start(&engine)?,
-            slots: Slots::new(),
+            slots: Slots::all(),
             observer: options.observer,
             engine,
             linker,
@@ -66,25 +65,29 @@ impl Runtime {
 
 fn common() -> Config {
     let mut config = Config::new();
-    config.epoch_interruption(true).memory_guaranteed_dense_image_size(DENSE_IMAGE_BYTES);
+    config
+        .epoch_interruption(true)
+        .max_wasm_stack(MAX_STACK_BYTES)
+        .memory_guaranteed_dense_image_size(DENSE_IMAGE_BYTES);
     // Only native debuggers read it, and registering it slows every start.
     config.native_unwind_info(cfg!(windows));
     config
 }
 
+/// The pool is sized so that every slot can hold the largest component at once.
 fn pooled() -> Config {
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(TOTAL_SLOTS)
         .total_stacks(TOTAL_SLOTS)
-        .max_memories_per_component(MEMORIES_PER_COMPONENT)
-        .max_memories_per_module(MEMORIES_PER_COMPONENT)
-        .total_memories(TOTAL_SLOTS * MEMORIES_PER_COMPONENT)
-        .max_tables_per_component(TABLES_PER_COMPONENT)
-        .max_tables_per_module(TABLES_PER_COMPONENT)
-        .total_tables(TOTAL_SLOTS * TABLES_PER_COMPONENT)
-        .table_elements(TABLE_ELEMENTS)
-        .max_core_instances_per_component(CORE_INSTANCES_PER_COMPONENT)
-        .total_core_instances(TOTAL_SLOTS * CORE_INSTANCES_PER_COMPONENT)
+        .max_memories_per_component(MAX_MEMORIES)
+        .max_memories_per_module(MAX_MEMORIES)
+        .total_memories(TOTAL_SLOTS * MAX_MEMORIES)
+        .max_tables_per_component(MAX_TABLES)
+        .max_tables_per_module(MAX_TABLES)
+        .total_tables(TOTAL_SLOTS * MAX_TABLES)
+        .table_elements(MAX_TABLE_ELEMENTS)
+        .max_core_instances_per_component(MAX_CORE_INSTANCES)
+        .total_core_instances(TOTAL_SLOTS * MAX_CORE_INSTANCES)
         .max_component_instance_size(16 << 20)
         .max_core_instance_size(8 << 20)
         .linear_memory_keep_resident(MEMORY_KEPT_RESIDENT)

@@ -8,7 +8,7 @@ use super::bindings::{PACKAGE, VERSION};
 use super::engine::Runtime;
 use super::instance::{Cell, Purpose};
 use super::load::{check_header, compiled, link, off_executor};
-use super::slots::Share;
+use super::slots::Slots;
 use super::state::Terms;
 use super::{Grants, Limits, LoadError, Manifest, Sandbox, snapshot};
 
@@ -44,7 +44,7 @@ impl Sandbox {
 async fn examine(runtime: Arc<Runtime>, name: String, wasm: &[u8]) -> Result<Examined, LoadError> {
     check_header(wasm)?;
     let (digest, grants) = (hex::encode(Sha256::digest(wasm)), Grants::default());
-    let share = Share::new(&grants);
+    let share = Slots::share();
     let terms = Terms { name, grants, limits: Limits::default(), clients: Default::default() };
     let cell = Cell { runtime, share, terms: Arc::new(terms) };
     let component = compiled(&cell, wasm, &digest)?;

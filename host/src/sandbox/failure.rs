@@ -7,7 +7,9 @@ use wasmtime::Trap;
 use wasmtime::component::ResourceTableError;
 use wasmtime_wasi::I32Exit;
 
-use super::limits::{MAX_AGENT_RUNS, MAX_HANDLES, MAX_KEPT_BYTES, MAX_RANDOM_BYTES, MAX_SPANS};
+use super::limits::{
+    MAX_AGENT_RUNS, MAX_HANDLES, MAX_HEADER_BYTES, MAX_KEPT_BYTES, MAX_RANDOM_BYTES, MAX_SPANS,
+};
 
 /// Why a call of a plugin did not finish. No message holds anything that the plugin wrote.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -37,6 +39,9 @@ pub enum Failure {
     /// It held too many files, streams or other handles.
     #[error("it holds more than {MAX_HANDLES} handles")]
     Handles,
+    /// It gave a request too many header bytes.
+    #[error("it set more than {} of HTTP headers", ByteSize(MAX_HEADER_BYTES as u64))]
+    Headers,
     /// It started too many spans.
     #[error("it started more than {MAX_SPANS} spans")]
     Spans,
@@ -71,17 +76,18 @@ impl Failure {
         if let Some(failure) = error.downcast_ref::<Self>() {
             return failure.clone();
         }
-        // wasmtime gives these three no type that could be matched on.
-        let says = |words| error.chain().any(|cause| cause.to_string().starts_with(words));
+        // wasmtime gives these no type that could be matched on.
+        let says = |words| error.chain().any(|cause| cause.to_string().contains(words));
         match error.downcast_ref::<Trap>() {
             Some(Trap::StackOverflow) => Self::StackOverflow,
             Some(Trap::UnreachableCodeReached) => Self::Crashed("a panic or an exception".into()),
             Some(trap) => Self::Crashed(trap.to_string()),
             None if error.is::<I32Exit>() => Self::Exited,
             None if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) => Self::Handles,
-            None if says("cannot allocate another handle") => Self::Handles,
+            None if says("store handle limit exceeded") => Self::Handles,
             None if says("too much data is being copied") => Self::Reply(reply_limit),
             None if says("requested len") => Self::Random,
+            None if says("size of fields exceeds") => Self::Headers,
             None => Self::Crashed("it misused the host's interface".into()),
         }
     }

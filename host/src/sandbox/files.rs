@@ -1,4 +1,5 @@
-//! Counts what a plugin writes to its directories, which WASI alone does not bound.
+//! What WASI alone does not do for a plugin's directories: count its writes, refuse symbolic
+//! links, and notice denials.
 //!
 //! Each function here replaces wasmtime's of the same name, charges the call, and then calls it.
 
@@ -18,19 +19,16 @@ use wasmtime_wasi::p2::{
     DynOutputStream, FsResult, OutputStream, Pollable, StreamError, StreamResult,
 };
 
+use super::bindings::WASI_VERSION;
 use super::state::{Account, State};
 use super::{Denial, Failure};
 
-/// The version that wasmtime-wasi defines. Under another, these would stand beside its functions
-/// and not replace them.
-const WASI_VERSION: &str = "0.2.12";
-/// What a new file, directory or link takes on common file systems.
+/// What a new file, directory or link takes on common file systems, or a byte at a new place.
 const ENTRY_BYTES: u64 = 4096;
 
 type Fd = Resource<Descriptor>;
 
-pub fn meter_writes(linker: &mut Linker<State>) -> Result<()> {
-    linker.allow_shadowing(true);
+pub fn guard(linker: &mut Linker<State>) -> Result<()> {
     let mut preopens = linker.instance(&format!("wasi:filesystem/preopens@{WASI_VERSION}"))?;
     preopens.func_wrap("get-directories", |mut store: StoreContextMut<State>, ()| {
         let state = store.data_mut();
@@ -42,7 +40,7 @@ pub fn meter_writes(linker: &mut Linker<State>) -> Result<()> {
     replace(
         types,
         "write",
-        |(_, bytes, _): &(Fd, Vec<u8>, u64)| bytes.len() as u64,
+        |(_, bytes, _): &(Fd, Vec<u8>, u64)| ENTRY_BYTES.max(bytes.len() as u64),
         |state, (fd, bytes, offset)| {
             Box::pin(async move { state.filesystem().write(fd, bytes, offset).await })
         },
@@ -74,7 +72,7 @@ pub fn meter_writes(linker: &mut Linker<State>) -> Result<()> {
     replace(
         types,
         "write-via-stream",
-        |_| 0,
+        |_| ENTRY_BYTES,
         |state, (fd, offset): (Fd, u64)| {
             let stream = state.filesystem().write_via_stream(fd, offset);
             Box::pin(async move { metered(state, stream?) })

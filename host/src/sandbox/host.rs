@@ -66,10 +66,11 @@ impl Host for State {
         name: String,
         input: String,
     ) -> Result<Result<String, AgentError>> {
+        self.account.charge(&self.account.agent_runs, 1, MAX_AGENT_RUNS, Failure::AgentRuns)?;
         let Ok(call) = self.granted("allow.agents", &self.grants().agents, &name).cloned() else {
             return Ok(Err(AgentError::Denied));
         };
-        self.account.charge(&self.account.agent_runs, 1, MAX_AGENT_RUNS, Failure::AgentRuns)?;
+
         Ok(call.run_agent(&name, &input).await.map_err(|error| {
             self.account.note_setback(error.to_string());
             match error {

@@ -13,17 +13,27 @@ use http_body_util::{BodyExt, StreamBody};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use tokio::sync::OnceCell;
 use url::Url;
-use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
+use wasmtime::StoreContextMut;
+use wasmtime::component::{Linker, Resource};
+use wasmtime_wasi_http::p2::bindings::http::types::{
+    HostOutgoingRequest, Method, OutgoingRequest, Scheme,
+};
+use wasmtime_wasi_http::{
+    Error, RequestOptions, WasiBody, WasiHttpCtxView, WasiHttpHooks, WasiHttpView,
+};
 
 use super::address::is_public;
+use super::bindings::WASI_VERSION;
 use super::grants::{Reach, Refusal};
-use super::state::Account;
+use super::limits::MAX_HEADER_BYTES;
+use super::state::{Account, State};
 use super::{Denial, Failure};
 use crate::net;
 
 /// Connections that wait for a plugin's next call each hold a descriptor.
 const IDLE_CONNECTIONS_PER_HOST: usize = 16;
-const IDLE_TIME: Duration = Duration::from_secs(30);
+/// Short, since under a wildcard nothing bounds the number of hosts.
+const IDLE_TIME: Duration = Duration::from_secs(10);
 
 /// One plugin's connections. Those to a named host are kept apart from a wildcard's, so that a
 /// wildcard cannot reuse one to a private address.
@@ -130,7 +140,9 @@ async fn send(
     }
     head.headers.remove(HOST);
     head.headers.remove(CONTENT_LENGTH);
-    head.headers.extend(account.terms.grants.credentials_for(&url));
+    for (name, value) in account.terms.grants.credentials_for(&url) {
+        head.headers.insert(name, value);
+    }
 
     let client =
         account.terms.clients.get(reach).await.map_err(|error| failed(&account, &url, &error))?;
@@ -167,4 +179,43 @@ fn failed(account: &Account, url: &Url, error: &reqwest::Error) -> Error {
     // The cause can name the host, which the plugin chose, so only the plugin is told it.
     account.note_setback("a server could not be reached".into());
     Error::InternalError(Some(net::root_cause(error)))
+}
+
+/// Bounds the strings that the host keeps for a request's method and URL, which wasmtime does not.
+pub fn bound_request_lines(linker: &mut Linker<State>) -> wasmtime::Result<()> {
+    type Set<T> =
+        fn(&mut WasiHttpCtxView, Resource<OutgoingRequest>, T) -> wasmtime::Result<Result<(), ()>>;
+
+    fn bound<T: wasmtime::component::Lift + 'static>(
+        linker: &mut Linker<State>,
+        name: &str,
+        length: fn(&T) -> usize,
+        set: Set<T>,
+    ) -> wasmtime::Result<()> {
+        let mut types = linker.instance(&format!("wasi:http/types@{WASI_VERSION}"))?;
+        types.func_wrap(
+            &format!("[method]outgoing-request.{name}"),
+            move |mut store: StoreContextMut<State>, (request, value)| {
+                let fits = length(&value) <= MAX_HEADER_BYTES;
+                Ok((if fits {
+                    set(&mut store.data_mut().http(), request, value)?
+                } else {
+                    Err(())
+                },))
+            },
+        )
+    }
+    let text = |text: &Option<String>| text.as_ref().map_or(0, String::len);
+    let method = |method: &Method| if let Method::Other(name) = method { name.len() } else { 0 };
+    let scheme = |scheme: &Option<Scheme>| {
+        if let Some(Scheme::Other(name)) = scheme { name.len() } else { 0 }
+    };
+    bound(linker, "set-method", method, |http, request, value| http.set_method(request, value))?;
+    bound(linker, "set-scheme", scheme, |http, request, value| http.set_scheme(request, value))?;
+    bound(linker, "set-authority", text, |http, request, value| {
+        http.set_authority(request, value)
+    })?;
+    bound(linker, "set-path-with-query", text, |http, request, value| {
+        http.set_path_with_query(request, value)
+    })
 }

@@ -4,14 +4,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use wasmtime::component::{Instance, InstancePre};
-use wasmtime::{Store, UpdateDeadline};
+use wasmtime::{CallHook, Store, UpdateDeadline};
 
 use super::bindings::setup;
 use super::engine::Runtime;
-use super::limits::MAX_HANDLES;
-use super::slots::Share;
+use super::limits::{MAX_HANDLES, MAX_TRANSFER_BYTES};
+use super::slots::Slots;
 use super::state::{Incidents, State, Terms};
 use super::{Denial, Failure};
+use crate::Call;
 use crate::text::printable;
 use crate::trace::{Span, SpanData};
 
@@ -38,7 +39,7 @@ pub struct CallReport {
 pub struct Cell {
     pub runtime: Arc<Runtime>,
     pub terms: Arc<Terms>,
-    pub share: Share,
+    pub share: Slots,
 }
 
 /// Compiled code with its imports linked.
@@ -54,6 +55,14 @@ pub struct Code {
 pub struct Purpose {
     pub is_tool: bool,
     pub depth: usize,
+    /// Time beyond the plugin's limit, for work that is the host's.
+    pub extra_time: Duration,
+}
+
+impl Purpose {
+    pub fn of(call: &Call, is_tool: bool) -> Self {
+        Self { is_tool, depth: call.depth, ..Self::default() }
+    }
 }
 
 /// What a guest answered, and what the host saw meanwhile.
@@ -71,8 +80,12 @@ impl Cell {
         body: impl AsyncFnOnce(&mut Store<State>, Instance) -> wasmtime::Result<Result<T, String>>,
     ) -> Answer<T> {
         let Terms { grants, limits, .. } = &*self.terms;
-        let (started, timeout) =
-            (Instant::now(), limits.timeout(purpose.is_tool || grants.waits_on_others()));
+        let (started, timeout) = (
+            Instant::now(),
+            limits
+                .timeout(purpose.is_tool || grants.waits_on_others())
+                .saturating_add(purpose.extra_time),
+        );
         let failed = |failure| Answer { outcome: Err(failure), incidents: Incidents::default() };
 
         let taking = self.runtime.slots.take(&self.share, grants, purpose.is_tool, purpose.depth);
@@ -81,7 +94,7 @@ impl Cell {
         };
         let _ticking = self.runtime.clock.keep_ticking();
         // Declared after the slot, so that the instance is gone before the slot is free.
-        let mut store = match self.store() {
+        let mut store = match self.store(started, timeout) {
             Ok(store) => store,
             Err(failure) => return failed(failure),
         };
@@ -102,15 +115,24 @@ impl Cell {
         )
     }
 
-    fn store(&self) -> Result<Store<State>, Failure> {
+    fn store(&self, started: Instant, timeout: Duration) -> Result<Store<State>, Failure> {
         let mut store = Store::new(&self.runtime.engine, State::new(self.terms.clone())?);
         store.limiter(|state| state);
-        store.set_hostcall_fuel(self.terms.limits.reply.try_into().unwrap_or(usize::MAX));
+        store.set_hostcall_fuel(
+            MAX_TRANSFER_BYTES.max(self.terms.limits.reply.try_into().unwrap_or(usize::MAX)),
+        );
         store.set_max_component_handles(MAX_HANDLES);
         // A busy guest yields to other tasks, and so to its own timeout.
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|_| {
             Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
+        });
+        // Epochs are checked only in loops and calls of the guest's own, not between host calls.
+        store.call_hook(move |_, transition| match transition {
+            CallHook::CallingHost if started.elapsed() > timeout => {
+                Err(Failure::Timeout(timeout).into())
+            }
+            _ => Ok(()),
         });
         Ok(store)
     }

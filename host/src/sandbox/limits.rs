@@ -22,13 +22,23 @@ const HTTP_BYTES: ByteSize = ByteSize::mib(32);
 
 /// Compiling cannot be cancelled, so its input is bounded. A Python plugin is about 20 MiB.
 pub const MAX_COMPONENT_BYTES: u64 = 128 << 20;
+/// Rust's, Python's and JavaScript's components have one memory, a few tables and some dozens of
+/// core instances. These leave room for components that are composed of several.
+pub(super) const MAX_MEMORIES: u32 = 4;
+pub(super) const MAX_TABLES: u32 = 8;
+pub(super) const MAX_CORE_INSTANCES: u32 = 512;
+pub(super) const MAX_TABLE_ELEMENTS: usize = 200_000;
+/// A quarter of the fiber that a call runs on, which the host's functions need too.
+pub(super) const MAX_STACK_BYTES: usize = 512 << 10;
+/// What a guest may hand over at once: the largest subject, with room to spare.
+pub(super) const MAX_TRANSFER_BYTES: usize = 16 << 20;
 /// Open files, streams and the like. Each can hold one of the process's descriptors.
 pub(super) const MAX_HANDLES: usize = 256;
 /// A findings list takes several times the room of the text that it is about.
 pub(super) const MAX_VERDICT_BYTES: usize = 64 << 20;
 /// Enough for any key, and generated too quickly to stall a thread.
 pub(super) const MAX_RANDOM_BYTES: u64 = 64 << 10;
-/// The most that common servers accept.
+/// The most that common servers accept, for a request's headers and for each part of its URL.
 pub(super) const MAX_HEADER_BYTES: usize = 32 << 10;
 /// A few screens of debugging. The rest is dropped, and the plugin goes on.
 pub(super) const MAX_PRINTED_BYTES: usize = 16 << 10;

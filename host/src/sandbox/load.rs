@@ -9,7 +9,7 @@ use super::bindings::{PACKAGE, VERSION, guardrail, hooks, setup, tools};
 use super::engine::Runtime;
 use super::instance::{Cell, Code, Purpose};
 use super::plugin::{Exports, Loaded, Offers};
-use super::slots::Share;
+use super::slots::Slots;
 use super::state::{State, Terms};
 use super::{LoadError, MAX_COMPONENT_BYTES, Manifest, Plugin, PluginSpec, snapshot};
 use crate::Schema;
@@ -60,7 +60,7 @@ async fn load_here(
     if let Some(plugin) = earlier.filter(is_same) {
         return Ok(plugin);
     }
-    let share = Share::new(&grants);
+    let share = Slots::share();
     let cell = Cell {
         runtime,
         share,

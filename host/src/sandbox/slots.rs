@@ -9,69 +9,62 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use super::Grants;
 use crate::MAX_AGENT_DEPTH;
 
-/// Local work is bound by the processor, so more at once would gain little.
-const LOCAL_SLOTS: usize = 64;
+/// A lane's slots, and how many of them one plugin may hold, so that one which hangs leaves some.
+type Lane = (usize, usize);
+
+/// Bound by the processor, so more at once would gain little.
+const LOCAL: Lane = (64, 16);
 /// These mostly wait, on a server or a model.
-const WAITING_SLOTS: usize = 128;
-const NESTED_SLOTS: usize = 16;
+const WAITING: Lane = (128, 96);
+const NESTED: Lane = (16, 12);
 
-pub const TOTAL_SLOTS: u32 =
-    (2 * LOCAL_SLOTS + 2 * WAITING_SLOTS + MAX_AGENT_DEPTH * NESTED_SLOTS) as u32;
+const CHECKS: usize = 0;
+const TOOLS: usize = 1;
+const HTTP: usize = 2;
+/// The first of a lane for each depth at which a plugin that may run agents is called.
+const AGENTS: usize = 3;
+/// The deepest agent's judge is one deeper still.
+const DEEPER_LANES: usize = MAX_AGENT_DEPTH + 1;
+const LANES: usize = AGENTS + 1 + DEEPER_LANES;
 
-pub struct Slots {
-    checks: Semaphore,
-    tools: Semaphore,
-    http: Semaphore,
-    /// For plugins that may run agents, by the depth at which they are called.
-    agents: [Semaphore; MAX_AGENT_DEPTH + 1],
-}
+pub const TOTAL_SLOTS: u32 = (2 * LOCAL.0 + 2 * WAITING.0 + DEEPER_LANES * NESTED.0) as u32;
 
-/// One plugin's share of each lane, so that one which hangs leaves slots for the others.
-pub struct Share([Semaphore; MAX_AGENT_DEPTH + 1]);
-
-pub type Slot<'a> = [SemaphorePermit<'a>; 2];
+/// The free slots of each lane: all of them, or one plugin's share.
+pub struct Slots([Semaphore; LANES]);
 
 impl Slots {
-    pub fn new() -> Self {
-        Self {
-            checks: Semaphore::new(LOCAL_SLOTS),
-            tools: Semaphore::new(LOCAL_SLOTS),
-            http: Semaphore::new(WAITING_SLOTS),
-            agents: std::array::from_fn(|depth| Semaphore::new(agent_slots(depth))),
-        }
+    pub fn all() -> Self {
+        Self::sized(|(all, _)| all)
+    }
+
+    pub fn share() -> Self {
+        Self::sized(|(_, share)| share)
+    }
+
+    fn sized(size: fn(Lane) -> usize) -> Self {
+        Self(std::array::from_fn(|lane| {
+            Semaphore::new(size(match lane {
+                CHECKS | TOOLS => LOCAL,
+                HTTP | AGENTS => WAITING,
+                _ => NESTED,
+            }))
+        }))
     }
 
     pub async fn take<'a>(
         &'a self,
-        share: &'a Share,
+        share: &'a Self,
         grants: &Grants,
         is_tool: bool,
         depth: usize,
-    ) -> Slot<'a> {
-        let (own, lane) = if !grants.agents.is_empty() {
-            (&share.0[depth], &self.agents[depth])
-        } else if !grants.http.is_empty() {
-            (&share.0[0], &self.http)
-        } else {
-            (&share.0[0], if is_tool { &self.tools } else { &self.checks })
+    ) -> [SemaphorePermit<'a>; 2] {
+        let lane = match (grants.agents.is_empty(), grants.http.is_empty(), is_tool) {
+            (false, ..) => AGENTS + depth,
+            (_, false, _) => HTTP,
+            (.., true) => TOOLS,
+            _ => CHECKS,
         };
-        [own.acquire().await, lane.acquire().await]
+        [share.0[lane].acquire().await, self.0[lane].acquire().await]
             .map(|permit| permit.expect("no lane is ever closed"))
     }
-}
-
-impl Share {
-    pub fn new(grants: &Grants) -> Self {
-        Self(std::array::from_fn(|depth| {
-            Semaphore::new(if grants.waits_on_others() {
-                agent_slots(depth) * 3 / 4
-            } else {
-                LOCAL_SLOTS / 4
-            })
-        }))
-    }
-}
-
-fn agent_slots(depth: usize) -> usize {
-    if depth == 0 { WAITING_SLOTS } else { NESTED_SLOTS }
 }

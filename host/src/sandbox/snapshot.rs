@@ -4,7 +4,11 @@
 //! every import a trap. One that reads a clock, a variable, a file or random bytes, or that prints,
 //! gets no snapshot, and `init` then runs before each call.
 
+use std::collections::HashSet;
+use std::time::Duration;
+
 use wasmtime::component::{Component, Instance, Lift, Linker, WasmList};
+use wasmtime::wasmparser::{CanonicalFunction, Parser, Payload};
 use wasmtime::{Result, Store, format_err};
 use wasmtime_wizer::{ComponentInstanceState, Wizer};
 
@@ -15,6 +19,10 @@ use super::{Failure, LoadError};
 
 /// What wizer adds to a component, to read its state through.
 pub const ACCESSORS: &str = "wasmtime:wizer/access";
+/// Reading an instance's state is the host's work, so it does not count against the plugin's limit.
+const READING_TIME: Duration = Duration::from_secs(60);
+/// Wizer keeps 24 bytes for each run of non-zero bytes, so this many take about 200 MB.
+const MAX_RUNS: usize = 8 << 20;
 
 /// `wasm` with its state readable, or as it is where wizer refuses it.
 pub fn instrumented(wasm: &[u8]) -> std::borrow::Cow<'_, [u8]> {
@@ -40,25 +48,43 @@ pub async fn take(
     else {
         return Ok(None);
     };
-    let answer = cell.call(&code, Purpose::default(), async |store, instance| {
-        if let Err(message) =
-            code.setup.load(&mut *store, &instance)?.call_init(&mut *store, &config.into()).await?
-        {
-            return Ok(Err(message));
-        }
-        store.set_hostcall_fuel(usize::MAX);
-        let wizer = Wizer::new();
-        let (context, _) = wizer.instrument_component(wasm)?;
-        let mut reader = Reader { store, instance, fault: None };
-        let snapshot = wizer.snapshot_component(&context, &mut reader).await;
-        reader.fault.map_or(snapshot, Err).map(Ok)
-    });
+    let timeout = cell.terms.limits.timeout(cell.terms.grants.waits_on_others());
+    let answer = cell.call(
+        &code,
+        Purpose { extra_time: READING_TIME, ..Purpose::default() },
+        async |store, instance| {
+            let (setup, config) = (code.setup.load(&mut *store, &instance)?, config.into());
+            let starting = tokio::time::timeout(timeout, setup.call_init(&mut *store, &config));
+            if let Err(message) = starting.await.map_err(|_| Failure::Timeout(timeout))?? {
+                return Ok(Err(message));
+            }
+            if makes_own_handles(wasm) {
+                return Ok(Err(String::new()));
+            }
+            store.set_hostcall_fuel(usize::MAX);
+            let wizer = Wizer::new();
+            let (context, _) = wizer.instrument_component(wasm)?;
+            let mut reader = Reader { store, instance, fault: None, seen: HashSet::new() };
+            let snapshot = wizer.snapshot_component(&context, &mut reader).await;
+            reader.fault.map_or(snapshot, Err).map(Ok)
+        },
+    );
     match answer.await.outcome {
         Ok(Ok(snapshot)) => Ok(Some(snapshot)),
         // Trying again without a snapshot would only double the wait.
         Err(timeout @ Failure::Timeout(_)) => Err(timeout.into()),
         Ok(Err(_)) | Err(_) => Ok(None),
     }
+}
+
+/// Handles of a component's own resources are kept by the host, so a snapshot would lose them.
+fn makes_own_handles(wasm: &[u8]) -> bool {
+    Parser::new(0).parse_all(wasm).any(|payload| match payload {
+        Ok(Payload::ComponentCanonicalSection(functions)) => functions
+            .into_iter()
+            .any(|function| matches!(function, Ok(CanonicalFunction::ResourceNew { .. }))),
+        _ => false,
+    })
 }
 
 fn isolated(component: &Component) -> Result<Code> {
@@ -82,6 +108,8 @@ struct Reader<'a> {
     store: &'a mut Store<State>,
     instance: Instance,
     fault: Option<wasmtime::Error>,
+    /// The memories that wizer has read once. It reads each twice, and must then get the same.
+    seen: HashSet<String>,
 }
 
 impl Reader<'_> {
@@ -109,7 +137,13 @@ impl ComponentInstanceState for Reader<'_> {
         contents: impl FnOnce(&[u8]) + Send,
     ) {
         let memory = self.read::<WasmList<u8>>(instance, func).await;
-        contents(memory.map_or(&[], |memory| memory.as_le_slice(&*self.store)));
+        let bytes = memory.map_or(&[][..], |memory| memory.as_le_slice(&*self.store));
+        let runs = || bytes.windows(2).filter(|pair| pair[0] == 0 && pair[1] != 0).count();
+        if self.seen.insert(func.into()) && runs() > MAX_RUNS {
+            self.fault = Some(format_err!("the memory is too fragmented"));
+            return contents(&[]);
+        }
+        contents(bytes);
     }
 
     async fn call_func_ret_s32(&mut self, instance: &str, func: &str) -> i32 {

@@ -10,7 +10,10 @@ use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use super::http::{Clients, Gateway};
-use super::limits::{MAX_DENIALS, MAX_HANDLES, MAX_HEADER_BYTES, MAX_RANDOM_BYTES};
+use super::limits::{
+    MAX_CORE_INSTANCES, MAX_DENIALS, MAX_HANDLES, MAX_HEADER_BYTES, MAX_MEMORIES, MAX_RANDOM_BYTES,
+    MAX_TABLES,
+};
 use super::output::Printed;
 use super::{Denial, Failure, Grants, Limits};
 use crate::Call;
@@ -176,7 +179,18 @@ impl State {
         Ok(())
     }
 
-    fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+    fn grow(
+        &mut self,
+        from: usize,
+        to: usize,
+        maximum: Option<usize>,
+        unit: usize,
+    ) -> wasmtime::Result<bool> {
+        // Past its own maximum the growth fails anyway, and takes nothing.
+        if maximum.is_some_and(|maximum| to > maximum) {
+            return Ok(false);
+        }
+        let bytes = to.saturating_sub(from).saturating_mul(unit);
         let limit = self.account.terms.limits.memory;
         self.memory = self.memory.saturating_add(bytes as u64);
         if self.memory > limit { Err(Failure::Memory(limit).into()) } else { Ok(true) }
@@ -202,17 +216,29 @@ impl ResourceLimiter for State {
         &mut self,
         current: usize,
         desired: usize,
-        _: Option<usize>,
+        maximum: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        self.grow(desired.saturating_sub(current))
+        self.grow(current, desired, maximum, 1)
     }
 
     fn table_growing(
         &mut self,
         current: usize,
         desired: usize,
-        _: Option<usize>,
+        maximum: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        self.grow(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))
+        self.grow(current, desired, maximum, size_of::<usize>())
+    }
+
+    fn memories(&self) -> usize {
+        MAX_MEMORIES as usize
+    }
+
+    fn tables(&self) -> usize {
+        MAX_TABLES as usize
+    }
+
+    fn instances(&self) -> usize {
+        MAX_CORE_INSTANCES as usize
     }
 }

@@ -1,5 +1,7 @@
 //! An LLM guardrail: it runs an agent that has an output schema, and acts on the answer.
 
+use std::ops::Range;
+
 use banister_plugin::{
     Context, Finding, Guardrail, Result, Subject, Value, Verdict, ensure, export_guardrail, host,
 };
@@ -66,7 +68,9 @@ impl Judge {
             let pieces: Vec<String> = serde_json::from_value(answer[field].take())
                 .ok()
                 .with_context(|| format!("the answer has no list of strings in `{field}`"))?;
-            verdict = Verdict::redact(pieces.iter().flat_map(|piece| self.find(text, piece)));
+            let folded = text.to_ascii_lowercase();
+            let found = pieces.iter().flat_map(|piece| places(&folded, piece));
+            verdict = Verdict::redact(found.map(|place| Finding::new(place, self.label.clone())));
         }
         if let Some(field) = &self.trip_when {
             let trips = answer[field].as_bool();
@@ -76,16 +80,35 @@ impl Judge {
         }
         Ok(verdict.with_info(answer))
     }
+}
 
-    /// Every place of `piece`, in any ASCII letter case, since models tidy the names they quote.
-    fn find(&self, text: &str, piece: &str) -> Vec<Finding> {
-        let piece = piece.trim().to_ascii_lowercase();
-        if piece.is_empty() {
-            return Vec::new();
+/// Every place of `piece` in `folded` text. Models tidy what they quote, so letter case and white
+/// space may differ. If it stands nowhere, its words are looked for one by one.
+fn places(folded: &str, piece: &str) -> Vec<Range<usize>> {
+    let piece = piece.to_ascii_lowercase();
+    let words = Vec::from_iter(piece.split_whitespace());
+    match phrase(folded, &words) {
+        whole if whole.is_empty() => {
+            words.iter().flat_map(|word| phrase(folded, &[word])).collect()
         }
-        let finding = |(at, _)| Finding::new(at..at + piece.len(), self.label.clone());
-        text.to_ascii_lowercase().match_indices(&piece).map(finding).collect()
+        whole => whole,
     }
+}
+
+fn phrase(text: &str, words: &[&str]) -> Vec<Range<usize>> {
+    let Some(first) = words.first() else { return Vec::new() };
+    let is_inside_a_word = |at: usize| {
+        let is_letter = |c: char| c.is_ascii_alphanumeric();
+        text[..at].ends_with(is_letter) && text[at..].starts_with(is_letter)
+    };
+    let place = |(start, _)| {
+        let rest = words
+            .iter()
+            .try_fold(&text[start..], |rest: &str, word| rest.trim_start().strip_prefix(word))?;
+        let end = text.len() - rest.len();
+        (!is_inside_a_word(start) && !is_inside_a_word(end)).then_some(start..end)
+    };
+    text.match_indices(first).filter_map(place).collect()
 }
 
 export_guardrail!(Judge);

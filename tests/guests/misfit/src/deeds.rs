@@ -53,6 +53,7 @@ pub fn perform(deed: &str, argument: &str) -> Result<String> {
         "long-reply" => "x".repeat(40 << 20),
         "much-random" => random::get_random_bytes(1 << 20).len().to_string(),
         "long-header" => fetch(Request::get(argument).header("x-long", &"x".repeat(1 << 20)))?,
+        "long-url" => fetch(Request::get(format!("{argument}/{}", "x".repeat(40_000))))?,
         "stretch-file" => done(fs::File::create(argument)?.set_len(1 << 40)?),
         endless => return repeat(endless, argument),
     })

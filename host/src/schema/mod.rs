@@ -1,5 +1,7 @@
 //! JSON Schemas of tools' arguments and agents' outputs.
 
+mod cost;
+
 use std::fmt;
 use std::sync::Arc;
 
@@ -22,8 +24,13 @@ pub struct InvalidSchema(String);
 impl Schema {
     /// Compiles `document`. References to other documents are refused, never fetched.
     pub fn new(document: Value) -> Result<Self, InvalidSchema> {
+        cost::check(&document).map_err(|fault| InvalidSchema(fault.into()))?;
+        Self::compile(document)
+    }
+
+    fn compile(document: Value) -> Result<Self, InvalidSchema> {
         let validator = jsonschema::validator_for(&document);
-        let validator = validator.map_err(|error| InvalidSchema(describe(&error, &error)))?;
+        let validator = validator.map_err(|error| InvalidSchema(describe(&error)))?;
         Ok(Self(Arc::new((document, validator))))
     }
 
@@ -35,7 +42,7 @@ impl Schema {
         });
         let mut schema = settings.into_generator().into_root_schema_for::<T>();
         schema.remove("title");
-        Self::new(schema.to_value()).expect("a derived schema is valid")
+        Self::compile(schema.to_value()).expect("a derived schema is valid")
     }
 
     /// The schema as it was written.
@@ -43,9 +50,17 @@ impl Schema {
         &self.0.0
     }
 
-    /// Says how `value` breaks the schema, without quoting its values: nothing has checked them.
+    /// Says how `value` breaks the schema, quoting nothing of it: no guardrail has read it yet.
     pub fn check(&self, value: &Value) -> Result<(), String> {
-        self.0.1.validate(value).map_err(|error| describe(&error, error.masked()))
+        self.0.1.validate(value).map_err(|error| {
+            let fault = match error.kind() {
+                ValidationErrorKind::AdditionalProperties { .. }
+                | ValidationErrorKind::UnevaluatedProperties { .. }
+                | ValidationErrorKind::PropertyNames { .. } => "a key is not allowed".into(),
+                _ => error.masked().to_string(),
+            };
+            format!("{fault} (by the rule at {})", error.schema_path())
+        })
     }
 
     /// The keys that lead to where `value` breaks the schema, and how it does.
@@ -64,19 +79,14 @@ impl Schema {
             path.push(key.clone());
             return Some((path, format!("unknown key `{key}`; {advice}")));
         }
-        Some((path, describe(&error, &error)))
-    }
-
-    /// Like [`check`](Self::check), but quoting nothing of `value`, not even a key.
-    pub(crate) fn broken_rule(&self, value: &Value) -> Option<String> {
-        self.0.1.validate(value).err().map(|error| error.schema_path().to_string())
+        Some((path, describe(&error)))
     }
 }
 
-fn describe(error: &jsonschema::ValidationError, message: impl fmt::Display) -> String {
+fn describe(error: &jsonschema::ValidationError) -> String {
     match error.instance_path().as_str() {
-        "" => message.to_string(),
-        path => format!("{message} (at {path})"),
+        "" => error.to_string(),
+        path => format!("{error} (at {path})"),
     }
 }
 
