@@ -27,7 +27,8 @@ async def main(binary, mode):
     server = StdioServerParameters(command=binary, args=["mcp"], env=dict(os.environ))
     async with Client(server, mode=mode, message_handler=hear) as client:
         assert await names(client) == ["act"]
-        result = await client.call_tool("act", {"do": "echo", "arg": "ask ada@example.org"})
+        arguments = {"do": "echo", "arg": "ask ada@example.org"}
+        result = await client.call_tool("act", arguments)
         assert (result.is_error, result.content[0].text) == (False, "ask [EMAIL]")
         assert (await client.call_tool("act", {"do": "fail", "arg": "no"})).is_error
 
