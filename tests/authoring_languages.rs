@@ -54,11 +54,7 @@ impl Author {
 
     fn guardrail(&self) {
         self.start("ids", "guardrail");
-        GUIDE.has(&format!(
-            "```{}\n{}```",
-            self.language,
-            self.read(&format!("ids/{}", self.code))
-        ));
+        self.is_in_guide("ids");
         self.build_and_test("ids").has("3 passed").has("the same when streamed");
 
         let text = "\u{feff}𠮷野家👩‍👩‍👧的EMP-000001é和EMP-000002🙂EMP-000001";
@@ -91,6 +87,19 @@ impl Author {
         self.start("notes", "hook");
         self.build_and_test("notes").has("2 passed");
         self.run("notes", &["run", "Hi"]).exits(0).stdout.has("You said: Hi");
+    }
+
+    /// Builds `code` in the guardrail's place.
+    fn verdicts(&self, code: &str) {
+        self.write(&format!("ids/{}", self.code), code);
+        self.write("ids/banister.toml", "plugins.ids.source = 'ids.wasm'");
+        self.write("ids/cases.toml", include_str!("authored/verdicts.toml"));
+        self.build_and_test("ids").has("4 passed").lacks("denied");
+    }
+
+    fn is_in_guide(&self, plugin: &str) {
+        let code = self.read(&format!("{plugin}/{}", self.code));
+        GUIDE.has(&format!("```{}\n{code}```", self.language));
     }
 
     /// HTTP, context, agents and randomness, through the helper.
@@ -130,7 +139,9 @@ impl Author {
 fn in_python() {
     let author = Author::new("python", "plugin.py", Some(".banister/venv"));
     author.guardrail();
+    author.verdicts(include_str!("authored/verdicts.py"));
     author.start("words", "tool");
+    author.is_in_guide("words");
     author.write(
         "words/plugin.py",
         &(author.read("words/plugin.py") + include_str!("authored/probes.py")),
@@ -145,12 +156,14 @@ fn in_python() {
 fn in_javascript() {
     let author = Author::new("js", "plugin.js", Some("node_modules"));
     author.guardrail();
+    author.verdicts(include_str!("authored/verdicts.js"));
     author.start("words", "tool");
     author.write("words/template.js", &author.read("words/plugin.js"));
     author.write("words/plugin.js", include_str!("authored/probes.js"));
     author.tool().has("at run (template.js:9)");
     author.probe();
     author.hook();
+    author.is_in_guide("notes");
 }
 
 #[test]

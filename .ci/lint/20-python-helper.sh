@@ -9,7 +9,7 @@ cp -r wit "$CI_DIR/python-wit/deps/plugin"
 componentize-py --quiet -d "$CI_DIR/python-wit" -w guardrail-plugin -w tool-plugin -w hook-plugin \
   bindings "$CI_DIR/bindings"
 
-python_sources=(host/sdk/python host/templates/python tests/authored/probes.py)
+python_sources=(host/sdk/python host/templates/python tests/authored)
 python_style=(--no-cache --isolated --line-length 100 --target-version py310)
 ruff check "${python_style[@]}" --select E,F,W,B,UP,SIM "${python_sources[@]}"
 ruff format "${python_style[@]}" --check "${python_sources[@]}"

@@ -9,7 +9,7 @@ cp host/templates/js/*.js "$js_project/"
 cp host/templates/js/jsconfig.json.in "$js_project/jsconfig.json"
 cat >"$js_project/eslint.config.mjs" <<'CONFIG'
 import js from "@eslint/js";
-const globals = { console: "readonly", TextEncoder: "readonly" };
+const globals = { console: "readonly", TextEncoder: "readonly", TextDecoder: "readonly" };
 export default [js.configs.recommended, { languageOptions: { globals } }];
 CONFIG
 cat >"$js_project/helper.json" <<'CONFIG'
