@@ -9,10 +9,11 @@ import { interfaces } from "./exports.js";
 const { prototype } = TextDecoder;
 const { decode } = prototype;
 const exact = new TextDecoder("utf-8", { ignoreBOM: true });
+/** @type {(this: TextDecoder, bytes?: AllowSharedBufferSource) => string} */
 prototype.decode = function (bytes) {
   prototype.decode = decode;
   this.decode = decode.bind(exact);
-  return this.decode(bytes);
+  return exact.decode(bytes);
 };
 
 export const { setup, guardrail, tools, hooks } = interfaces(plugin, manifest);

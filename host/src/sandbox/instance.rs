@@ -103,6 +103,8 @@ impl Cell {
             if let Some(config) = &code.init_with {
                 let setup = code.setup.load(&mut store, &instance)?;
                 setup.call_init(&mut store, config).await?.map_err(|_| Failure::Init)?;
+                // JavaScript's engine looks for directories as it starts, whatever its plugin does.
+                store.data_mut().missed_files = false;
             }
             body(&mut store, instance).await
         };
