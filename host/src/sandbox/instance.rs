@@ -103,8 +103,6 @@ impl Cell {
             if let Some(config) = &code.init_with {
                 let setup = code.setup.load(&mut store, &instance)?;
                 setup.call_init(&mut store, config).await?.map_err(|_| Failure::Init)?;
-                // JavaScript's engine looks for directories as it starts, whatever its plugin does.
-                store.data_mut().missed_files = false;
             }
             body(&mut store, instance).await
         };
@@ -145,8 +143,10 @@ impl Cell {
         outcome: wasmtime::Result<Result<T, String>>,
         started: Instant,
     ) -> Answer<T> {
-        // Some runtimes look for directories as they start, so that alone is no denial.
-        if state.missed_files && matches!(outcome, Ok(Err(_))) {
+        // Some runtimes look for directories as they start, and JavaScript's when it first prints.
+        let has_printed =
+            || state.printed.as_ref().is_some_and(|printed| !printed.text().is_empty());
+        if state.missed_files && matches!(outcome, Ok(Err(_))) && !has_printed() {
             state.account.deny(Denial::of("allow.read", "DIRECTORY"));
         }
         let mut incidents = state.account.take_incidents();
