@@ -128,13 +128,15 @@ fn inspect_shows_the_schema_of_a_plugin_that_is_not_configured_yet() {
 fn list_shows_where_each_plugin_is_from_and_is_used() {
     let config = r#"
         guardrails.input = ["mis*", "private"]
-        agents.a.tools = ["misfit.act"]
+        agents.a.tools = ["misfit.act", "kit"]
+        mcp.kit = { command = "never-started", guardrails.tool_input = ["private"] }
         plugins.private.source = "pii"
         plugins.far = { source = "oci://127.0.0.1:1/far:1", sha256 = "00" }"#;
     let project = Project::new(config);
     let listed = project.run(&["plugin", "list", "--json"]).exits(0).json();
     let expected = json!([
-        { "name": "private", "source": "bundled", "pinned": false, "used_in": ["guardrails.input"] },
+        { "name": "private", "source": "bundled", "pinned": false,
+          "used_in": ["guardrails.input", "mcp.kit.guardrails.tool_input"] },
         { "name": "far", "source": "oci://127.0.0.1:1/far:1", "pinned": true, "used_in": [] },
         { "name": "misfit", "source": "plugins/misfit.wasm", "pinned": false,
           "used_in": ["guardrails.input", "agents.a.tools"] },

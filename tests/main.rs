@@ -29,6 +29,7 @@ mod racing;
 mod real_model;
 mod redaction;
 mod reload;
+mod reload_cuts;
 mod reload_load;
 mod scripted;
 mod server;

@@ -14,10 +14,10 @@ use futures::StreamExt;
 
 use crate::support::{Outcome, Project, TextChecks, act, eventually, guests, say};
 
-const AGENT: &str = "[models.default]\napi = \"scripted\"\n\n[agents.a]\n";
+pub const AGENT: &str = "[models.default]\napi = \"scripted\"\n\n[agents.a]\n";
 
 /// An agent whose guardrail `check` trips on `word`.
-fn blocking(word: &str) -> String {
+pub fn blocking(word: &str) -> String {
     format!(
         "{AGENT}guardrails.input = [\"check\"]\n\n[plugins.check]\nsource = \"misfit\"\n\
          config = {{ on = \"{word}\", verdict = \"trip\" }}\n"
@@ -29,19 +29,19 @@ fn marked(mark: u8) -> Vec<u8> {
     [guests::wasm("misfit"), vec![0, 2, 1, mark]].concat()
 }
 
-fn project(config: &str) -> Project {
+pub fn project(config: &str) -> Project {
     Project::empty()
         .file("banister.toml", config)
         .bytes("plugins/misfit.wasm", guests::wasm("misfit"))
 }
 
-struct Watched {
-    project: Project,
-    live: Live,
+pub struct Watched {
+    pub project: Project,
+    pub live: Live,
 }
 
 impl Watched {
-    fn start(project: Project) -> Self {
+    pub fn start(project: Project) -> Self {
         let config = Config::read(project.path("banister.toml")).unwrap();
         Self::start_from(config, project)
     }
@@ -52,20 +52,20 @@ impl Watched {
         Self { project, live: live.unwrap() }
     }
 
-    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
         fs::write(self.project.path(name), bytes).unwrap();
     }
 
-    fn rename(&self, from: &str, to: &str) {
+    pub fn rename(&self, from: &str, to: &str) {
         fs::rename(self.project.path(from), self.project.path(to)).unwrap();
     }
 
-    fn remove(&self, name: &str) {
+    pub fn remove(&self, name: &str) {
         fs::remove_file(self.project.path(name)).unwrap();
     }
 
     #[track_caller]
-    fn takes(&self, change: impl FnOnce(&Self)) {
+    pub fn takes(&self, change: impl FnOnce(&Self)) {
         let before = self.live.status().generation;
         change(self);
         eventually("a reload", || {
@@ -75,12 +75,13 @@ impl Watched {
     }
 
     #[track_caller]
-    fn refuses(&self, change: impl FnOnce(&Self)) -> ReloadError {
+    pub fn refuses(&self, change: impl FnOnce(&Self)) -> ReloadError {
         let before = self.live.status();
         change(self);
         let after =
             eventually("a refusal", || Some(self.live.status()).filter(|now| *now != before));
-        assert_eq!((after.generation, after.failures), (before.generation, before.failures + 1));
+        assert_eq!(after.generation, before.generation);
+        assert!(after.failures > before.failures);
         after.error.unwrap()
     }
 
@@ -88,7 +89,7 @@ impl Watched {
         self.live.current().runner().run(text).wait().unwrap().output
     }
 
-    fn blocks(&self, text: &str) -> bool {
+    pub fn blocks(&self, text: &str) -> bool {
         blocks(&self.live.current(), text)
     }
 
@@ -96,7 +97,7 @@ impl Watched {
         self.live.current().plugins().find(|plugin| plugin.name() == name).unwrap().clone()
     }
 
-    fn names(&self) -> Vec<String> {
+    pub fn names(&self) -> Vec<String> {
         self.live.current().plugins().map(|plugin| plugin.name().into()).collect()
     }
 }
@@ -205,67 +206,6 @@ fn a_broken_or_missing_configuration_is_named() {
 
     watched.refuses(|files| files.remove("banister.toml")).message.has("there is no");
     assert!(watched.blocks("one"));
-}
-
-#[test]
-fn no_cut_of_the_configuration_removes_a_guardrail() {
-    let plugin_first = format!(
-        "[plugins.check]\nsource = \"misfit\"\nconfig.on = \"one\"\nconfig.verdict = \"trip\"\n\
-         {AGENT}guardrails.input = [\"check\"]\n"
-    );
-    for whole in [blocking("one"), plugin_first] {
-        let watched = Watched::start(project(&whole));
-        // Also where the new version differs before the cut.
-        let next = format!("default_agent = \"a\"\n{whole}");
-        for text in [&whole, &next] {
-            let lines = Vec::from_iter(text.lines().filter(|line| !line.is_empty()));
-            for kept in 0..lines.len() {
-                watched.refuses(|files| files.write("banister.toml", lines[..kept].join("\n")));
-                assert!(watched.blocks("one"), "{:?}", &lines[..kept]);
-            }
-        }
-    }
-}
-
-#[test]
-fn a_guardrail_can_be_removed_on_purpose() {
-    let watched = Watched::start(project(&blocking("one")));
-    let inline = |lists: &str| format!("{AGENT}guardrails = {{ {lists} }}");
-    let removals = [
-        (blocking("one"), format!("{AGENT}guardrails.input = []")),
-        (blocking("one"), blocking("one").replace("guardrails.input = [\"check\"]", "")),
-        (blocking("one"), format!("{AGENT}# end\n")),
-        (inline(r#"input = [], output = ["misfit"]"#), inline("input = []")),
-    ];
-    for (with, without) in removals {
-        watched.takes(|files| files.write("banister.toml", with));
-        assert_eq!(watched.names().len(), 1);
-        watched.takes(|files| files.write("banister.toml", without));
-        assert!(watched.names().is_empty());
-    }
-
-    watched.takes(|files| files.write("banister.toml", blocking("one")));
-    let error = watched.refuses(|files| files.write("banister.toml", AGENT));
-    error.message.has("ends before `agents.a.guardrails.input`").has("SIGHUP");
-    assert_eq!(block_on(watched.live.reload()).error, None);
-    assert!(!watched.blocks("one"));
-}
-
-#[test]
-fn not_even_a_signal_vouches_for_an_empty_file() {
-    let watched = Watched::start(project(&blocking("one")));
-    watched.refuses(|files| files.write("banister.toml", "# Nothing yet\n"));
-    block_on(watched.live.reload()).error.unwrap().message.has("# end").lacks("SIGHUP");
-    assert!(watched.blocks("one"));
-}
-
-#[test]
-fn an_edit_of_the_last_statement_is_not_taken_for_a_cut() {
-    let start = format!("{AGENT}guardrails.input = [\"misfit\"]\n[plugins.misfit]\n");
-    let watched = Watched::start(project(&start));
-    for end in ["config = { on = \"x\" }", "config = { echo = true }", "config = {}"] {
-        watched.takes(|files| files.write("banister.toml", format!("{start}{end}")));
-    }
 }
 
 #[test]

@@ -27,7 +27,6 @@
 #![warn(missing_docs)]
 
 // Each group of modules imports only from the groups below it.
-pub mod mcp_server;
 pub mod server;
 
 pub mod authoring;

@@ -158,10 +158,7 @@ impl ModelServer {
     /// Blocks until `condition` holds.
     #[track_caller]
     pub fn wait_until(&self, condition: impl Fn(&Self) -> bool) {
-        let mut pauses = std::iter::repeat_n(Duration::from_millis(10), 12_000);
-        while !condition(self) {
-            std::thread::sleep(pauses.next().expect("the server waited two minutes in vain"));
-        }
+        super::eventually("the model server", || condition(self).then_some(()));
     }
 }
 

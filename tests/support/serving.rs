@@ -3,14 +3,13 @@
 use std::io::{BufRead, BufReader};
 use std::process::Child;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use banister::block_on;
 use reqwest::RequestBuilder;
 use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 
-use super::Project;
+use super::{Project, eventually};
 
 /// A running server. Dropping it kills it.
 pub struct Serving {
@@ -81,11 +80,7 @@ impl Serving {
     /// Blocks until `condition` holds.
     #[track_caller]
     pub fn wait_until(&self, condition: impl Fn(&Self) -> bool) {
-        let mut pauses = std::iter::repeat_n(Duration::from_millis(10), 12_000);
-        while !condition(self) {
-            let pause = pauses.next();
-            std::thread::sleep(pause.unwrap_or_else(|| panic!("waited in vain:\n{}", self.log())));
-        }
+        eventually("the server", || condition(self).then_some(()));
     }
 
     pub fn client(&self) -> &reqwest::Client {
@@ -121,6 +116,9 @@ impl Serving {
 
 impl Drop for Serving {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("the server's log:\n{}", self.log());
+        }
         // It may have ended already.
         let _ = self.child.kill();
         let _ = self.child.wait();

@@ -1,7 +1,7 @@
 //! `banister mcp`
 
 use banister::deployment::{Live, LiveOptions, Scope};
-use banister::mcp_server::McpServer;
+use banister::server::McpServer;
 use serde_json::{Map, Value};
 
 use super::run::json_object;

@@ -32,7 +32,7 @@ pub fn runner(
     } else {
         builder = builder.partial();
     }
-    for (name, table) in file.tools.iter().filter(|_| plan.has_runs || !plan.agents.is_empty()) {
+    for (name, table) in file.tools.iter().filter(|_| plan.calls_tools()) {
         for (stage, guard) in plugins.staged(&["tools", name], &table.guardrails)? {
             builder = builder.tool_guardrail(name, stage, guard);
         }

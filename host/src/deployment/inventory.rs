@@ -33,6 +33,9 @@ pub fn inventory(config: &Config) -> Result<Vec<Listed>, ConfigError> {
     for (keys, entry) in mentions(config) {
         let fault = |fault| config.source.error(&[&keys[..], &[entry]].concat(), fault);
         let is_tools = keys.len() == 3 && keys[2] == "tools";
+        if is_tools && config.split_mcp_tool(entry).is_some() {
+            continue;
+        }
         let plugins = if is_tools { catalog.split_tool(entry).0 } else { entry };
         for name in catalog.expand(plugins).map_err(fault)? {
             uses.entry(name).or_default().push(keys.join("."));
@@ -75,6 +78,9 @@ fn mentions(config: &Config) -> Vec<(Vec<&str>, &str)> {
     }
     for (name, plugin) in &file.plugins {
         found.extend(staged(&["plugins", name], &plugin.guardrails));
+    }
+    for (name, server) in &file.mcp {
+        found.extend(staged(&["mcp", name], &server.guardrails));
     }
     for (name, tool) in &file.tools {
         found.extend(staged(&["tools", name], &tool.guardrails));

@@ -1,5 +1,6 @@
 //! A configuration and its plugin files, as one immutable and checked set of agents.
 
+mod arrival;
 mod assemble;
 pub mod bundled;
 mod catalog;

@@ -53,7 +53,7 @@ impl<'a> Plan<'a> {
             plan.add_guardrails(&[], &file.guardrails)?;
             file.agents.keys().try_for_each(|name| plan.add_agent(name))?;
         }
-        if has_runs || !plan.agents.is_empty() {
+        if plan.calls_tools() {
             file.tools.iter().try_for_each(|(name, tool)| {
                 plan.add_guardrails(&["tools", name], &tool.guardrails)
             })?;
@@ -70,6 +70,11 @@ impl<'a> Plan<'a> {
             Scope::Agents | Scope::Guardrails(_) | Scope::Plugins(_) => {}
         }
         Ok(plan)
+    }
+
+    /// Whether a tool can be called, and so meet the guardrails of its `[tools.NAME]` table.
+    pub fn calls_tools(&self) -> bool {
+        self.has_runs || !self.agents.is_empty()
     }
 
     fn add_tables(&mut self) -> Result<(), ConfigError> {

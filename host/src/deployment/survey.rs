@@ -23,7 +23,7 @@ pub struct Inputs {
 pub struct Survey(BTreeMap<PathBuf, Result<Stamp, ErrorKind>>);
 
 #[derive(PartialEq, Eq)]
-struct Stamp {
+pub struct Stamp {
     size: u64,
     modified: SystemTime,
     /// The device, the inode and its change time, which `cp -p` cannot put back.
@@ -65,7 +65,7 @@ impl Inputs {
 }
 
 impl Stamp {
-    fn of(path: &Path) -> io::Result<Self> {
+    pub fn of(path: &Path) -> io::Result<Self> {
         let metadata = fs::metadata(path)?;
         Ok(Self {
             size: metadata.len(),

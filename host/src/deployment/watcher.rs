@@ -1,6 +1,5 @@
 //! The one task that reloads: it lets the files settle, loads them, and swaps the set.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -9,6 +8,7 @@ use tokio::runtime::Handle;
 use tokio::sync::{mpsc, watch};
 use tokio::time::sleep;
 
+use super::arrival::Arrival;
 use super::live::{LiveOptions, ReloadError, Request, State, Status};
 use super::survey::{Inputs, Survey};
 use super::{Deployment, Scope, losses};
@@ -29,8 +29,7 @@ pub struct Watcher {
     /// The files as they were last loaded or refused.
     handled: Survey,
     handled_at: Instant,
-    /// Where the served configuration's path led. A configuration made in memory has no file.
-    target: Option<PathBuf>,
+    arrival: Arrival,
 }
 
 impl Watcher {
@@ -43,9 +42,9 @@ impl Watcher {
         let hangups = if on_hangup { hangups()? } else { stream::pending().boxed() };
         let inputs = Inputs::of(&config);
         let survey = inputs.survey().await;
-        let target = config.path().canonicalize().ok();
+        let arrival = Arrival::watch(config.path());
         // The caller read the file before the survey, and it may have changed in between.
-        let is_stale = target.is_some() && !config.is_as_saved();
+        let is_stale = arrival.has_had_file() && !config.is_as_saved();
         let handled = if is_stale { Survey::default() } else { survey };
 
         let deployment = Arc::new(load(config, sandbox.clone(), scope, None).await?);
@@ -53,7 +52,7 @@ impl Watcher {
             Status { generation: 1, loaded_at: SystemTime::now(), failures: 0, error: None };
         let (state, receiver) = watch::channel(State { deployment, status });
         let (handled_at, readers) = (Instant::now(), state.clone());
-        let watcher = Self { state, sandbox, scope, inputs, handled, handled_at, target };
+        let watcher = Self { state, sandbox, scope, inputs, handled, handled_at, arrival };
         tokio::spawn(async move {
             tokio::select! {
                 () = readers.closed() => {}
@@ -77,6 +76,7 @@ impl Watcher {
                     let _ = request.send(());
                 }
                 () = sleep(POLL) => {
+                    self.arrival.listen();
                     let is_refused = self.state.borrow().status.error.is_some();
                     let is_due = is_refused && self.handled_at.elapsed() >= RETRY;
                     if is_due || self.inputs.survey().await != self.handled {
@@ -89,6 +89,9 @@ impl Watcher {
 
     /// `is_asked`: someone says that the files are ready.
     async fn reload(&mut self, is_asked: bool) {
+        if is_asked {
+            self.arrival.vouch();
+        }
         let served = self.state.borrow().deployment.clone();
         loop {
             let survey = self.inputs.survey().await;
@@ -96,10 +99,10 @@ impl Watcher {
             if self.inputs.survey().await != survey {
                 continue;
             }
-            let target = served.config.path().canonicalize().ok();
-            let config = match (&self.target, &target) {
-                (None, None) => Ok(served.config.clone()),
-                _ => served.config.reread(),
+            let is_whole = self.arrival.is_whole();
+            let config = match self.arrival.has_had_file() {
+                true => served.config.reread(),
+                false => Ok(served.config.clone()),
             };
             if let Some(inputs) = config.as_ref().ok().map(Inputs::of)
                 && inputs != self.inputs
@@ -118,13 +121,8 @@ impl Watcher {
                 continue;
             }
 
-            // A link is turned to a file once that is written, as Kubernetes does.
-            let is_whole = is_asked || target != self.target;
             match loaded.and_then(|next| losses::check(&served, &next, is_whole).map(|()| next)) {
-                Ok(next) => {
-                    self.target = target;
-                    self.serve(next);
-                }
+                Ok(next) => self.serve(next),
                 Err(error) => self.refuse(&served, &error, is_asked || survey != self.handled),
             }
             (self.handled, self.handled_at) = (survey, Instant::now());

@@ -1,4 +1,4 @@
-//! The HTTP server: agents and a guarded pass-through behind OpenAI's APIs.
+//! The ways in: agents and a guarded pass-through behind OpenAI's HTTP APIs, and tools over MCP.
 
 mod access;
 mod agent;
@@ -8,6 +8,7 @@ mod connections;
 mod failure;
 mod gateway;
 mod intake;
+mod mcp;
 mod metrics;
 mod protocol;
 mod routes;
@@ -22,6 +23,7 @@ use tokio::net::{TcpListener, TcpSocket};
 use crate::config::{Audience, Config};
 use crate::deployment::Live;
 use crate::sandbox::Sandbox;
+pub use mcp::McpServer;
 use metrics::Metrics;
 
 /// Room for a burst of connections. The system lowers it to its own limit.
