@@ -9,10 +9,9 @@ import { interfaces } from "./exports.js";
 const { prototype } = TextDecoder;
 const { decode } = prototype;
 const exact = new TextDecoder("utf-8", { ignoreBOM: true });
-/** @type {(this: TextDecoder, bytes?: AllowSharedBufferSource) => string} */
-prototype.decode = function (bytes) {
+/** @type {any} */ (prototype).decode = function (/** @type {BufferSource} */ bytes) {
   prototype.decode = decode;
-  this.decode = decode.bind(exact);
+  Object.assign(this, { decode: decode.bind(exact) });
   return exact.decode(bytes);
 };
 
