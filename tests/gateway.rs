@@ -27,16 +27,16 @@ pub fn pieces(text: &str) -> impl Iterator<Item = &str> {
     text.as_bytes().chunks(5).map(|piece| str::from_utf8(piece).unwrap())
 }
 
-fn delta(index: usize, delta: Value) -> Value {
+pub fn delta(index: usize, delta: Value) -> Value {
     json!({ "id": "c1", "created": 1_800_000_000, "choices": [{ "index": index, "delta": delta }] })
 }
 
-fn finish(index: usize) -> Value {
+pub fn finish(index: usize) -> Value {
     json!({ "choices": [{ "index": index, "delta": {}, "finish_reason": "stop" }] })
 }
 
 /// Sends "hi", with `more` fields.
-fn ask(server: &Serving, more: Value) -> Response {
+pub fn ask(server: &Serving, more: Value) -> Response {
     let mut body = json!({ "model": "default", "messages": [{ "role": "user", "content": "hi" }] });
     body.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     server.post(CHAT, body)
@@ -176,20 +176,6 @@ fn calls_are_held_until_they_are_whole() {
 }
 
 #[test]
-fn a_plain_word_in_an_unknown_field_is_checked() {
-    let config = r#"
-        guardrails = { input = ["misfit"], output = ["misfit"] }
-        plugins.misfit.config = { on = "codename", verdict = "trip", confidential = true }"#;
-    let project =
-        Project::new(config).replies([whole(json!({ "choices": [], "note": "codename" }))]);
-    let server = project.serve();
-    for metadata in [json!({ "reason": "codename" }), json!({ "codename": true })] {
-        ask(&server, json!({ "metadata": metadata })).is(400).has("blocked the input");
-    }
-    ask(&server, json!({})).is(400).has("blocked the output");
-}
-
-#[test]
 fn a_json_answer_is_read_decoded() {
     let project = Project::new(EVERYWHERE).replies([say(&escaped(&api_key()))]);
     let server = project.serve();
@@ -261,6 +247,7 @@ fn what_cannot_be_checked_is_refused() {
     ] {
         ask(&server, fields).is(400).has("cannot_be_checked");
     }
+    ask(&server, with_part(json!({ "type": "text", "File": {} }))).is(400).has("lower case");
     ask(&server, json!({ "Model": "hidden" })).is(400).has("lower case");
     server.chat_with("default", "hi", &[("x-banister-session", "s")]).is(400).has("only agents");
     let other_api = server.post("/v1/responses", json!({ "model": "default", "input": "hi" }));

@@ -66,6 +66,7 @@ pub fn streaming(output: &[Value]) -> Reply {
         for piece in pieces(part[name].as_str().unwrap()) {
             add(&format!("{kind}.delta"), "delta", &json!(piece));
             add("novelty.delta", "delta", &json!(piece));
+            add("novelty_piece", "delta", &json!(piece));
         }
         add(&format!("{kind}.done"), name, &part[name]);
         part_kind.inspect(|kind| add(&format!("{kind}.done"), "part", part));
@@ -153,6 +154,15 @@ fn a_blocked_call_ends_the_stream_unseen() {
 }
 
 #[test]
+fn a_call_is_one_whatever_its_role() {
+    let mut call = function_call(&json!({ "with": api_key() }).to_string());
+    call["role"] = "assistant".into();
+    let project = project(whole(response(&[call])));
+    let answer = project.serve().post(RESPONSES, json!({ "model": "modern", "input": "hi" }));
+    answer.is(400).has("This call was rejected");
+}
+
+#[test]
 fn what_the_models_server_holds_is_refused() {
     let project = project(whole(response(&[])));
     let server = project.serve();
@@ -164,6 +174,10 @@ fn what_the_models_server_holds_is_refused() {
         ("tools", json!([{ "type": "mcp", "server_label": "x" }])),
         ("input", json!([{ "type": "item_reference", "id": "msg_1" }])),
         ("input", json!([{ "id": "msg_1" }])),
+        (
+            "input",
+            json!([{ "type": "reasoning", "summary": [{ "type": "summary_text", "file": "x" }] }]),
+        ),
         ("input", json!([{ "type": "function_call_output", "role": "assistant", "output": "x" }])),
         (
             "input",
@@ -187,7 +201,8 @@ fn arbitrary_object() -> impl Strategy<Value = Value> {
         |words: &'static str| prop::sample::select(Vec::from_iter(words.split_whitespace()));
     let name = words(
         "type role content text delta message choices index tool_calls function name arguments \
-         input output item part response summary refusal tools usage finish_reason novelty",
+         input output item part response summary refusal tools usage finish_reason novelty \
+         id call_id signature file",
     );
     let word = words(
         "user assistant tool text message function_call function_call_output reasoning é\\ \

@@ -15,6 +15,7 @@ mod configuration;
 mod eval;
 mod examples;
 mod gateway;
+mod gateway_fields;
 mod gateway_responses;
 mod grants;
 mod handoffs;

@@ -179,6 +179,18 @@ fn operators_get_probes_metrics_and_json_logs() {
     }
 }
 
+#[test]
+fn dropped_spans_are_counted() {
+    let config = r#"
+        agents.front = {}
+        tracing.exporters = [{ api = "otlp", url = "$SERVER/redirect?/service" }]"#;
+    let project = Project::new(config).replies([say("Hello.")]);
+    let server = project.serve();
+    server.get("/metrics").has("banister_trace_spans_dropped_total 0\n");
+    server.chat("front", "hi").is(200);
+    server.wait_until(|server| server.get("/metrics").body.contains("spans_dropped_total 2\n"));
+}
+
 const KEYED: &str = r#"
 agents.front.instructions = "{{ tenant }} {{ locale | default('en') }}"
 [server]

@@ -46,8 +46,10 @@ fn rest(mut connection: TcpStream) -> String {
     text
 }
 
+/// On a connection of its own, since a pooled one could reach `client_timeout` just as it is used.
 fn in_flight(server: &Serving, requests: usize) -> bool {
-    server.get("/metrics").body.contains(&format!("banister_requests_in_flight {requests}\n"))
+    let scrape = "GET /metrics HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\n\r\n";
+    rest(connect(server, scrape)).contains(&format!("banister_requests_in_flight {requests}\n"))
 }
 
 #[test]

@@ -113,33 +113,34 @@ impl Check {
         guards: &[Guard],
         range: Range<usize>,
     ) -> Result<Conversation, Stop> {
-        Ok(self.messages_beside(guards, range, "").await?.0)
-    }
-
-    /// Like [`messages`](Self::messages), where confidential guards also read `json`, which goes to
-    /// the model beside them. It comes back if anything in it was redacted.
-    pub async fn messages_beside(
-        &self,
-        guards: &[Guard],
-        range: Range<usize>,
-        json: &str,
-    ) -> Result<(Conversation, Option<String>), Stop> {
-        let (mut conversation, mut edited_json) = (self.call.conversation.clone(), None);
+        let mut conversation = self.call.conversation.clone();
         let (confidential, others): (Vec<_>, _) =
             guards.iter().cloned().partition(Guard::is_confidential);
         for (guards, users_only) in [(confidential, false), (others, true)] {
             if !guards.is_empty() {
                 let document =
                     if self.of_history { Document::lenient() } else { Document::default() };
-                let mut messages =
-                    Messages::new(document, &conversation, range.clone(), users_only);
-                messages.document.add_decoded(if users_only { "" } else { json });
+                let messages = Messages::new(document, &conversation, range.clone(), users_only);
                 let (_, edits) = self.find(&guards, &messages).await?;
-                let (edited, beside) = messages.edited(edits);
-                (conversation, edited_json) = (edited, edited_json.or(beside));
+                conversation = messages.edited(edits).0;
             }
         }
-        Ok((conversation, edited_json))
+        Ok(conversation)
+    }
+
+    /// Has every guard read the whole conversation, and `json`, which goes to the model beside it.
+    /// That comes back if anything in it was redacted.
+    pub async fn messages_beside(
+        &self,
+        guards: &[Guard],
+        json: &str,
+    ) -> Result<(Conversation, Option<String>), Stop> {
+        let conversation = &self.call.conversation;
+        let mut messages =
+            Messages::new(Document::default(), conversation, 0..conversation.len(), false);
+        messages.document.add_decoded(json);
+        let (_, edits) = self.find(guards, &messages).await?;
+        Ok(messages.edited(edits))
     }
 
     /// Like [`messages`](Self::messages) for those before `end`, with the later ones out of sight.

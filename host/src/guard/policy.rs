@@ -106,6 +106,11 @@ impl Guard {
         !self.traits.confidential && self.parallel.unwrap_or(self.traits.runs_agents)
     }
 
+    /// Whether it is confidential and has no way out, as the bundled finders are.
+    pub(crate) fn runs_first(&self) -> bool {
+        self.group() == 0
+    }
+
     /// Groups run in this order, so that text is redacted before anything can send it away.
     pub(super) fn group(&self) -> u8 {
         match self.traits {

@@ -1,6 +1,7 @@
 //! What the server counts, for Prometheus.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use http::StatusCode;
@@ -12,6 +13,7 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
 use crate::guard::{Decision, Report};
+use crate::trace::Tracer;
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -26,6 +28,7 @@ pub struct Metrics {
     verdicts: Family<Labels<3>, Counter>,
     failures: Family<Labels<2>, Counter>,
     guardrail_seconds: Family<Labels<2>, Histogram>,
+    dropped_spans: Counter,
 }
 
 impl Default for Metrics {
@@ -40,6 +43,7 @@ impl Default for Metrics {
             verdicts: Family::default(),
             failures: Family::default(),
             guardrail_seconds: Family::new_with_constructor(seconds),
+            dropped_spans: Counter::default(),
         };
         let registry = &mut metrics.registry;
         registry.register("requests", "Requests answered", metrics.requests.clone());
@@ -63,6 +67,11 @@ impl Default for Metrics {
             "guardrail_duration_seconds",
             "Time that a guardrail took over one subject",
             metrics.guardrail_seconds.clone(),
+        );
+        registry.register(
+            "trace_spans_dropped",
+            "Spans that the store or an exporter gave up on",
+            metrics.dropped_spans.clone(),
         );
         metrics
     }
@@ -97,7 +106,8 @@ impl Metrics {
 
     /// Prometheus's own text format. It differs from the encoder's OpenMetrics in that a counter
     /// is declared with its suffix.
-    pub fn render(&self) -> String {
+    pub fn render(&self, tracer: &Tracer) -> String {
+        self.dropped_spans.inner().store(tracer.dropped_spans(), Ordering::Relaxed);
         let mut text = String::new();
         encode_registry(&mut text, &self.registry).expect("a string takes any text");
         let counters =

@@ -141,6 +141,8 @@ async fn status(state: Shared, headers: HeaderMap) -> Result<Response, Failure> 
 }
 
 async fn scrape(state: Shared, headers: HeaderMap) -> Result<Response, Failure> {
-    authenticate(&headers, &state.live.current())?;
-    Ok(([(CONTENT_TYPE, metrics::CONTENT_TYPE)], state.metrics.render()).into_response())
+    let deployment = state.live.current();
+    authenticate(&headers, &deployment)?;
+    let text = state.metrics.render(deployment.runner().tracer());
+    Ok(([(CONTENT_TYPE, metrics::CONTENT_TYPE)], text).into_response())
 }

@@ -6,13 +6,15 @@ use std::collections::btree_map::Entry;
 
 use serde_json::{Value, json};
 
-use super::inert::{drop_echoes, is_identifier, is_inert};
+use super::inert::drop_echoes;
 use super::screen::{Flow, Screen};
 use super::{Fields, MAX_STREAMED_TEXTS, Relay, broken_stream, field};
 use crate::server::failure::Failure;
 use crate::server::sink::Sink;
 
 const FLOWING: [&str; 4] = ["reasoning_content", "reasoning", "content", "refusal"];
+/// Fields that every chunk repeats.
+const REPEATED: [&str; 3] = ["id", "created", "system_fingerprint"];
 /// Fields that later deltas restate, where others are continued.
 const RESTATED: [&str; 4] = ["id", "type", "name", "format"];
 /// How many calls a server may write side by side.
@@ -92,19 +94,18 @@ impl Relay for ChatStream<'_> {
     }
 
     async fn event(&mut self, event: Fields, sink: &mut Sink) -> Result<(), Failure> {
-        let mut choices = Vec::new();
+        let (mut choices, mut envelope) = (Vec::new(), Fields::new());
         for (name, value) in event.into_iter().filter(|(_, value)| !is_blank(value)) {
             match (name.as_str(), value) {
-                ("object" | "model", _) => {}
                 ("choices", Value::Array(list)) => choices = list,
-                (_, value)
-                    if is_identifier(&name, &value)
-                        || (name == "created" && is_inert(&name, &value, true)) =>
-                {
-                    self.envelope.insert(name, value);
-                }
+                (known, _) if self.envelope.contains_key(known) => {}
+                (new, value) if REPEATED.contains(&new) => drop(envelope.insert(name, value)),
                 (_, value) => drop(self.held.insert(name, value)),
             }
+        }
+        if !envelope.is_empty() {
+            self.screen.clear_reply(&mut envelope).await?;
+            self.envelope.extend(envelope);
         }
         for choice in choices {
             if let Value::Object(fields) = choice {

@@ -97,6 +97,7 @@ impl Relay for ResponsesStream<'_> {
                 "output_text.annotation" | "function_call_arguments" | "custom_tool_call_input",
                 _,
             ) => return Ok(()),
+            _ if event.contains_key("delta") => return Ok(()),
             ("output_item", "added") if !item_flows => return Ok(()),
             (_, "added") | ("", "created" | "in_progress" | "queued") => empty_texts(&mut event),
             (_, "done") => self.finish_texts(&event, sink).await?,

@@ -3,12 +3,13 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::texts::{Kind, Texts};
 use super::{Fields, field, items};
-use crate::guard::{Check, Decision, Guard, Ledger, Release, Stage, Stop, combined};
+use crate::guard::{Check, Decision, Enforcement, Guard, Ledger, Release, Stage, Stop, combined};
 use crate::model::ModelError;
 use crate::server::failure::Failure;
 use crate::server::intake::Job;
@@ -45,6 +46,8 @@ pub struct Screen<'a> {
     expects_json: bool,
     /// What became of each text. A Responses stream repeats them all.
     cleared: Option<HashMap<Written, String>>,
+    /// What became of each id and name.
+    masked: HashMap<(Stage, String), String>,
 }
 
 /// A streamed text on its way out.
@@ -82,6 +85,7 @@ impl<'a> Screen<'a> {
             declared_tools: HashSet::new(),
             expects_json: false,
             cleared: None,
+            masked: HashMap::new(),
         }
     }
 
@@ -105,31 +109,23 @@ impl<'a> Screen<'a> {
     }
 
     /// Tool results are checked as a run would have when they came, and then all of it as input.
+    /// The client wrote every role and field, so every input guardrail reads them all.
     pub async fn clear_request(&mut self, request: &mut Fields) -> Result<(), Failure> {
         let mut texts = Texts::of_request(self.protocol, request);
         texts.known.iter().for_each(|(_, text)| self.ledger.reserve_placeholders(text));
+        // First, since these copies go into reports, and to guardrails that have a way out.
+        self.mask_names(Stage::Input, texts.tool_names()).await?;
         for (kind, text) in &mut texts.known {
             if let Kind::Result(tool) = kind {
-                let (check, guards) = self.check(Stage::ToolOutput, tool.clone());
-                if guards.is_empty() {
-                    break;
-                }
-                **text = match check.decoded(&guards, text).await {
-                    Ok(cleared) => cleared.text,
-                    Err(Stop::Blocked(report)) if report.action == Decision::Reject => {
-                        report.message.unwrap_or_default()
-                    }
-                    Err(stop) => return Err(stop.into()),
-                };
+                self.clear_result(tool, text).await?;
             }
         }
 
         let (mut check, guards) = self.check(Stage::Input, None);
         check.call.conversation =
             Arc::new(texts.known.iter().map(|(kind, text)| message(kind, text)).collect());
-        let all = 0..texts.known.len();
         let (conversation, others) =
-            check.messages_beside(&guards, all, &texts.others_as_json()).await?;
+            check.messages_beside(&guards, &texts.others_as_json()).await?;
         check.gate.open();
         for ((_, text), message) in texts.known.iter_mut().zip(conversation.iter()) {
             text.clone_from(
@@ -140,6 +136,47 @@ impl<'a> Screen<'a> {
             texts.set_others(&others);
         }
         self.call.conversation = conversation;
+        Ok(())
+    }
+
+    async fn clear_result(&self, tool: &Option<String>, text: &mut String) -> Result<(), Stop> {
+        let (check, guards) = self.check(Stage::ToolOutput, tool.clone());
+        // Within one check, a later group copies all that was redacted so far. Over a request's
+        // many results that would be quadratic.
+        let (first, later): (Vec<_>, _) = guards.into_iter().partition(Guard::runs_first);
+        for guards in [first, later].iter().filter(|guards| !guards.is_empty()) {
+            match check.decoded(guards, text).await {
+                Ok(cleared) => *text = cleared.text,
+                Err(Stop::Blocked(report)) if report.action == Decision::Reject => {
+                    *text = report.message.unwrap_or_default();
+                    break;
+                }
+                Err(stop) => return Err(stop),
+            }
+        }
+        Ok(())
+    }
+
+    /// Redacts what the finders see in strings that are no prose. A random id can match a pattern
+    /// by chance, so a finding blocks nothing, whatever the operator's `action`.
+    async fn mask_names(&mut self, stage: Stage, names: Vec<&mut String>) -> Result<(), Stop> {
+        let (check, guards) = self.check(stage, None);
+        let finders = guards.into_iter().filter(|guard| guard.runs_first() && !guard.is_monitor());
+        let finders = Vec::from_iter(finders.map(|guard| guard.action(Enforcement::Redact)));
+        let keys = names.iter().map(|name| (stage, name.to_string()));
+        let new: IndexSet<_> = keys.filter(|key| !self.masked.contains_key(key)).collect();
+        if !(new.is_empty() || finders.is_empty()) {
+            let list = Value::from_iter(new.iter().map(|(_, name)| name.as_str())).to_string();
+            let cleared = check.decoded(&finders, &list).await?.text;
+            let cleared: Vec<String> =
+                serde_json::from_str(&cleared).expect("redaction keeps a list of strings one");
+            self.masked.extend(new.into_iter().zip(cleared));
+        }
+        for name in names {
+            if let Some(masked) = self.masked.get(&(stage, name.clone())) {
+                name.clone_from(masked);
+            }
+        }
         Ok(())
     }
 
@@ -183,6 +220,7 @@ impl<'a> Screen<'a> {
     }
 
     async fn clear_texts(&mut self, mut texts: Texts<'_>) -> Result<(), Failure> {
+        self.mask_names(Stage::Output, std::mem::take(&mut texts.opaque)).await?;
         let is_declared = |tool: &str| self.declared_tools.contains(tool);
         texts
             .others

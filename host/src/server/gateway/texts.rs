@@ -7,8 +7,8 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::inert::{drop_echoes, is_identifier, is_inert, is_name};
-use super::uncheckable::media_of;
+use super::inert::{drop_echoes, find_opaque, is_inert, is_name};
+use super::uncheckable::{CONTENTS, media_of};
 use super::{Fields, field};
 use crate::Role;
 use crate::server::protocol::Protocol;
@@ -28,6 +28,8 @@ pub struct Texts<'a> {
     pub known: Vec<(Kind, &'a mut String)>,
     /// The remaining fields that hold any text, with their names.
     pub others: Vec<(&'a str, &'a mut Value)>,
+    /// A reply's ids and ciphertext.
+    pub opaque: Vec<&'a mut String>,
     is_reply: bool,
     /// The tool of each call so far, by the call's id.
     tools: HashMap<String, String>,
@@ -40,15 +42,14 @@ impl<'a> Texts<'a> {
         for (name, value) in request {
             match name.as_str() {
                 "model" => {}
-                name if name != protocol.conversation() && name != "instructions" => {
-                    texts.other(name, value)
-                }
+                "seed" if value.is_number() => {}
                 "instructions" => {
                     // They come first for the model, wherever they stand in the body.
                     let later = std::mem::take(&mut texts.known);
                     texts.text(Kind::Said(Role::System), name, value);
                     texts.known.extend(later);
                 }
+                _ if name != protocol.conversation() => texts.other(name, value),
                 _ if value.is_string() => texts.text(Kind::Said(Role::User), name, value),
                 _ => texts.each(name, value, Self::item),
             }
@@ -107,9 +108,7 @@ impl<'a> Texts<'a> {
             called.cloned().or_else(|| tool_name(field(item, "name")))
         };
         let kind = match (text("type"), text("role")) {
-            (Some("function_call" | "custom_tool_call"), _) if text("role").is_none() => {
-                return self.call(item);
-            }
+            (Some("function_call" | "custom_tool_call"), _) => return self.call(item),
             _ if self.is_reply => Kind::Said(Role::Assistant),
             (_, Some("tool" | "function"))
             | (Some("function_call_output" | "custom_tool_call_output"), None) => {
@@ -117,12 +116,11 @@ impl<'a> Texts<'a> {
             }
             (_, Some("system" | "developer")) => Kind::Said(Role::System),
             (_, Some("assistant") | None) => Kind::Said(Role::Assistant),
-            // A role that is not known gets the most guardrails.
             _ => Kind::Said(Role::User),
         };
         for (name, value) in item {
             match name.as_str() {
-                "content" | "output" | "summary" => self.content(&kind, name, value),
+                _ if CONTENTS.contains(&name.as_str()) => self.content(&kind, name, value),
                 "refusal" | "reasoning" | "reasoning_content" => {
                     self.text(kind.clone(), name, value)
                 }
@@ -156,6 +154,11 @@ impl<'a> Texts<'a> {
         let tool = names.into_iter().find_map(tool_name);
         let id = field(call, "call_id").as_str().or(field(call, "id").as_str());
         self.tools.extend(id.map(String::from).zip(tool.clone()));
+        // A guardrail can object to the tool itself, so it must hear of a call without arguments.
+        let has = |name| !field(call, name).is_null();
+        if self.is_reply && has("name") && !has("arguments") && !has("input") {
+            call.insert("arguments".into(), "{}".into());
+        }
         for (name, value) in call {
             match name.as_str() {
                 "function" | "custom" => self.each(name, value, Self::call),
@@ -182,10 +185,20 @@ impl<'a> Texts<'a> {
         if self.is_reply {
             drop_echoes(name, value);
         }
-        if !(is_inert(name, value, self.is_reply) || (self.is_reply && is_identifier(name, value)))
-        {
+        if !is_inert(name, value, self.is_reply) {
             self.others.push((name, value));
+        } else if self.is_reply {
+            find_opaque(name, value, &mut self.opaque);
         }
+    }
+
+    /// The names of the tools that were called.
+    pub fn tool_names(&mut self) -> Vec<&mut String> {
+        let names = self.known.iter_mut().filter_map(|(kind, _)| match kind {
+            Kind::Arguments(tool) | Kind::Result(tool) => tool.as_mut(),
+            Kind::Said(_) => None,
+        });
+        names.collect()
     }
 
     /// The other fields as one JSON text, which is empty if there are none.

@@ -25,6 +25,24 @@ const REFUSED: [(&str, &str); 9] = [
 /// The other fields on which a decision here rests.
 const DECISIVE: [&str; 6] = ["model", "messages", "input", "tools", "stream", "modalities"];
 
+/// The fields of an item that hold content parts.
+pub const CONTENTS: [&str; 3] = ["content", "output", "summary"];
+
+const TEXT_PARTS: [&str; 7] =
+    ["text", "input_text", "output_text", "reasoning_text", "summary_text", "refusal", "thinking"];
+
+/// The types of content parts, and the fields of one, that stand for media.
+const MEDIA: [(&str, Media); 8] = [
+    ("image_url", Media::Image),
+    ("input_image", Media::Image),
+    ("input_audio", Media::Audio),
+    ("audio_url", Media::Audio),
+    ("file", Media::File),
+    ("input_file", Media::File),
+    ("file_data", Media::File),
+    ("file_url", Media::File),
+];
+
 pub fn refuse(protocol: Protocol, request: &Fields, allowed: &[Media]) -> Result<(), Failure> {
     if let Some((name, why)) = REFUSED.iter().find(|(name, _)| is_set(field(request, name))) {
         return Err(Failure::uncheckable(format!("`{name}` {why}")));
@@ -72,7 +90,7 @@ fn refuse_lookalikes<'a>(
 fn refuse_in_item(item: &Value, allowed: &[Media]) -> Result<(), Failure> {
     let fields =
         item.as_object().ok_or_else(|| Failure::invalid("each message must be an object"))?;
-    refuse_lookalikes(fields, ["role", "type", "content", "output"].into_iter())?;
+    refuse_lookalikes(fields, ["role", "type"].into_iter().chain(CONTENTS))?;
     match item["type"].as_str() {
         None | Some("message") if item["role"].is_string() => {}
         Some(
@@ -94,7 +112,7 @@ fn refuse_in_item(item: &Value, allowed: &[Media]) -> Result<(), Failure> {
             require(media, allowed)?;
         }
     }
-    for content in [&item["content"], &item["output"]] {
+    for content in CONTENTS.map(|name| &item[name]) {
         if !matches!(content, Value::Null | Value::String(_) | Value::Array(_)) {
             return Err(Failure::invalid("content must be a string or a list of parts"));
         }
@@ -105,27 +123,18 @@ fn refuse_in_item(item: &Value, allowed: &[Media]) -> Result<(), Failure> {
 
 fn refuse_in_part(part: &Value, allowed: &[Media]) -> Result<(), Failure> {
     let kind = part["type"].as_str().unwrap_or_default();
-    let is_text = matches!(
-        kind,
-        "text" | "input_text" | "output_text" | "reasoning_text" | "refusal" | "thinking"
-    );
-    if !is_text && media_of(kind).is_none() {
-        return Err(Failure::uncheckable("a content part is of a type that no guardrail can read"));
-    }
+    let is_known = TEXT_PARTS.contains(&kind) || media_of(kind).is_some();
+    let fields = part.as_object().filter(|_| is_known).ok_or_else(|| {
+        Failure::uncheckable("a content part is of a type that no guardrail can read")
+    })?;
+    refuse_lookalikes(fields, MEDIA.iter().map(|(name, _)| *name).chain(["type"]))?;
     // Some servers go by a part's fields, whatever its type says.
-    let fields = part.as_object().into_iter().flatten().filter(|(_, value)| is_set(value));
-    let names = fields.map(|(name, _)| name.as_str()).chain([kind]);
-    names.filter_map(media_of).try_for_each(|media| require(media, allowed))
+    let names = fields.iter().filter(|(_, value)| is_set(value)).map(|(name, _)| name.as_str());
+    names.chain([kind]).filter_map(media_of).try_for_each(|media| require(media, allowed))
 }
 
-/// The media that a content part's type, or a field of it, stands for.
 pub fn media_of(name: &str) -> Option<Media> {
-    match name {
-        "image_url" | "input_image" => Some(Media::Image),
-        "input_audio" | "audio_url" => Some(Media::Audio),
-        "file" | "input_file" | "file_data" | "file_url" => Some(Media::File),
-        _ => None,
-    }
+    MEDIA.into_iter().find_map(|(known, media)| (known == name).then_some(media))
 }
 
 fn require(media: Media, allowed: &[Media]) -> Result<(), Failure> {

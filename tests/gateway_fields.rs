@@ -1,0 +1,104 @@
+//! The pass-through where text is not expected: in other roles, keys, ids and names.
+
+use serde_json::{Value, json};
+
+use crate::gateway::{ask, delta, events, finish, whole};
+use crate::support::{Project, TextChecks, api_key, say};
+
+fn tripping_at(stage: &str, on: &str) -> Project {
+    Project::new(&format!(
+        "guardrails.{stage} = ['misfit']\nplugins.misfit.config = {{ on = '{on}', verdict = 'trip' }}"
+    ))
+}
+
+fn history(tool: &str, arguments: &str, result: &str) -> Value {
+    let call = json!({ "id": "a", "function": { "name": tool, "arguments": arguments } });
+    json!({ "messages": [
+        { "role": "assistant", "tool_calls": [call] },
+        { "role": "tool", "tool_call_id": "a", "content": result },
+    ] })
+}
+
+#[test]
+fn every_input_guardrail_reads_all_of_a_request() {
+    let project = tripping_at("input", "codename");
+    let server = project.serve();
+    let said = |role, text| json!({ "messages": [{ "role": role, "content": text }] });
+    for fields in [
+        said("system", "codename"),
+        said("developer", "codename"),
+        said("assistant", "codename"),
+        said("codename", "hi"),
+        history("codename", "{}", "Done."),
+        history("f", r#"{"with": "\u0063odename"}"#, "Done."),
+        history("f", "{}", "codename"),
+        json!({ "tools": [{ "function": { "name": "f", "description": "codename" } }] }),
+        json!({ "metadata": { "reason": "codename" } }),
+        json!({ "codename": true }),
+    ] {
+        ask(&server, fields).is(400).has("blocked the input");
+    }
+    assert_eq!(project.server.sent(), "");
+}
+
+#[test]
+fn usual_settings_do_not_count_as_text() {
+    let config = "guardrails.input = ['length']\nplugins.length.config.max_chars = 2";
+    let project = Project::new(config).replies([say("Hello.")]);
+    let settings = json!({
+        "stream": true, "stream_options": { "include_usage": true }, "temperature": 0.2, "top_p": 1,
+        "max_completion_tokens": 4096, "seed": 4_155_550_134_u64, "reasoning_effort": "low",
+    });
+    ask(&project.serve(), settings).is(200);
+}
+
+#[test]
+fn a_plain_word_in_a_reply_is_checked() {
+    let replies = [json!({ "note": "codename" }), json!({ "status": "codename" })];
+    let project = tripping_at("output", "codename").replies(replies.map(whole));
+    let server = project.serve();
+    for _ in 0..2 {
+        ask(&server, json!({})).is(400).has("blocked the output");
+    }
+}
+
+#[test]
+fn a_secret_in_an_id_is_redacted_and_blocks_nothing() {
+    let reply = |key: &str| {
+        let call = json!({ "id": key, "function": { "name": "f", "arguments": "{}" } });
+        let message = json!({ "tool_calls": [call], "extra": { "signature": key } });
+        json!({ "id": key, "system_fingerprint": key, "choices": [{ "message": message }] })
+    };
+    let (key, mut chunk) = (api_key(), delta(0, json!({ "content": "Hello." })));
+    chunk["id"] = json!(key);
+    let config = "guardrails.output = ['secrets']\nplugins.secrets.action = 'tripwire'";
+    let project = Project::new(config).replies([whole(reply(&key)), events([chunk, finish(0)])]);
+    let server = project.serve();
+    assert_eq!(ask(&server, json!({})).is(200).json(), reply("[OPENAI_API_KEY]"));
+    ask(&server, json!({ "stream": true })).has("[DONE]").has("[OPENAI_API_KEY]").lacks(&key);
+}
+
+#[test]
+fn a_tools_name_is_cleared_before_a_report_repeats_it() {
+    let config = r#"
+        guardrails = { input = ["secrets"], tool_output = ["misfit"] }
+        plugins.misfit.config = { on = "forbidden", verdict = "trip" }"#;
+    let project = Project::new(config);
+    let (server, key) = (project.serve(), api_key());
+    let blocked = ask(&server, history(&key, "{}", "forbidden")).is(400);
+    blocked.has("a result of `[OPENAI_API_KEY]`");
+    server.wait_until(|server| server.log().contains("a result of"));
+    server.log().lacks(&key);
+}
+
+#[test]
+fn a_call_without_arguments_is_judged_too() {
+    let calls = json!({ "tool_calls": [{ "id": "a", "function": { "name": "wipe" } }] });
+    let unstreamed = whole(json!({ "choices": [{ "message": calls }] }));
+    let project =
+        tripping_at("tool_input", "").replies([unstreamed, events([delta(0, calls), finish(0)])]);
+    let server = project.serve();
+    for stream in [false, true] {
+        ask(&server, json!({ "stream": stream })).has("blocked a call of `wipe`");
+    }
+}
