@@ -114,6 +114,32 @@ fn reasoning_that_the_server_refuses_is_left_out() {
 }
 
 #[test]
+fn reasoning_that_a_server_demands_of_stored_calls_is_stood_in_for() {
+    let calling = Api::Chat.whole(&[Piece::Thought("pondering"), Piece::Reverse("x")]);
+    for (objection, place, expected) in [
+        ("The `reasoning_content` must be passed back", "/reasoning_content", ""),
+        (
+            "Function call is missing a thought_signature",
+            "/tool_calls/0/extra_content/google/thought_signature",
+            "skip_thought_signature_validator",
+        ),
+    ] {
+        let (done, refused) = (says(Api::Chat, "Done."), refusal(400, JSON, objection));
+        let replies = [&calling, &done, &calling, &refused, &done, &refused].map(Reply::clone);
+        let project = project(Api::Chat, "tools = ['misfit']", "").replies(replies);
+        let ask = || project.run(&["run", "--session", "s", "hello"]);
+        ask().exits(0);
+        ask().exits(0);
+        let messages = &project.server.last()["messages"];
+        assert_eq!(messages[1].pointer(place).unwrap(), expected);
+        assert_eq!(messages[5]["reasoning_content"], "pondering");
+
+        ask().exits(1).stderr.has(objection);
+        assert_eq!(bodies(&project).len(), 7);
+    }
+}
+
+#[test]
 fn an_error_inside_a_200_or_a_broken_stream_is_no_answer() {
     let error = json!({ "type": "error", "error": { "message": "too busy" } });
     for api in APIS {
@@ -172,6 +198,16 @@ fn a_refused_key_is_neither_tried_again_nor_shown() {
             assert_eq!(request.headers["authorization"], format!("Bearer {key}"));
         }
     }
+}
+
+#[test]
+fn a_key_in_the_query_is_not_shown() {
+    let key = api_key();
+    let model = format!("api = 'openai-chat', name = 'main', base_url = '$SERVER/v1?key={key}'");
+    let in_query = Project::empty()
+        .file("banister.toml", &format!("agents.a = {{}}\nmodels.default = {{ {model} }}"))
+        .replies([refusal(404, JSON, &format!("Cannot POST /v1/chat/completions?key={key}"))]);
+    in_query.ask("hello").exits(1).shown().has("completions?[QUERY]").lacks(&key);
 }
 
 #[test]

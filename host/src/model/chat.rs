@@ -3,11 +3,14 @@
 use serde_json::{Map, Value, json};
 
 use super::chat_reply::ChatDecoder;
-use super::dialect::{Decoder, Dialect, Form, OPENAI, instructions_with_schema, present};
+use super::dialect::{Decoder, Demand, Dialect, Form, OPENAI, instructions_with_schema, present};
 use super::strict::openai_format;
 use super::{Endpoint, Request, Settings, ToolChoice};
 use crate::tool::Definition;
 use crate::{Message, Role, Schema};
+
+/// Gemini's word for a call that it has not signed. It looks only at a turn's first call.
+const UNSIGNED: &str = "skip_thought_signature_validator";
 
 pub struct Chat;
 
@@ -30,7 +33,8 @@ impl Dialect for Chat {
             false => request.instructions.into(),
         };
         let system = (!instructions.is_empty()).then(|| Message::new(Role::System, instructions));
-        let messages = system.iter().chain(request.messages.iter().copied()).map(message);
+        let messages =
+            system.iter().chain(request.messages.iter().copied()).map(|said| message(said, form));
         let settings = request.settings;
         let has_tools = !request.tools.is_empty();
 
@@ -56,9 +60,17 @@ impl Dialect for Chat {
     }
 }
 
-fn message(message: &Message) -> Value {
+/// What a server demands is written first, so that the model's own reasoning replaces it.
+fn message(message: &Message, form: Form) -> Value {
     let mut wire = json!(message);
+    if message.role == Role::Assistant && form.demanded == Some(Demand::ReasoningContent) {
+        wire["reasoning_content"] = "".into();
+    }
     for (index, call) in message.tool_calls.iter().enumerate() {
+        if index == 0 && form.demanded == Some(Demand::ThoughtSignature) {
+            wire["tool_calls"][0]["extra_content"] =
+                json!({ "google": { "thought_signature": UNSIGNED } });
+        }
         for (name, value) in &call.reasoning {
             wire["tool_calls"][index][name] = value.clone();
         }

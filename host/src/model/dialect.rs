@@ -28,13 +28,24 @@ pub trait Dialect: Sync {
 }
 
 /// How one request is put.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Form {
     pub stream: bool,
     /// The server has refused an output schema before, so it must be asked for in words.
     pub schema_in_words: bool,
     /// The server has refused the reasoning that it was sent back.
     pub without_reasoning: bool,
+    /// The server demands reasoning on turns that have none, as after a handoff or from a session.
+    pub demanded: Option<Demand>,
+}
+
+/// A field of Chat Completions without which some server refuses an agent's turn.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Demand {
+    /// DeepSeek's.
+    ReasoningContent,
+    /// Gemini's.
+    ThoughtSignature,
 }
 
 /// Puts one reply together.

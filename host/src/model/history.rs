@@ -63,6 +63,8 @@ pub fn parts(message: &Message, form: Form) -> Vec<Part<'_>> {
 pub struct CallIds<'a> {
     taken: HashSet<String>,
     latest: HashMap<&'a str, String>,
+    /// The last number that was tried, so that none is tried twice.
+    serial: usize,
 }
 
 impl<'a> CallIds<'a> {
@@ -70,7 +72,10 @@ impl<'a> CallIds<'a> {
         let is_legal = (1..=MAX_ID_BYTES).contains(&call.id.len())
             && call.id.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
         // Numbered, not random, so that the server's prompt cache still matches on the next turn.
-        let others = (self.taken.len()..).map(|number| format!("call_{number}"));
+        let others = std::iter::repeat_with(|| {
+            self.serial += 1;
+            format!("call_{}", self.serial)
+        });
         let mut choices = is_legal.then(|| call.id.clone()).into_iter().chain(others);
         let id = choices.find(|id| self.taken.insert(id.clone())).expect("the choices are endless");
         self.latest.insert(&call.id, id.clone());

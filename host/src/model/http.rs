@@ -13,9 +13,9 @@ use sse_stream::SseByteStream;
 use tokio::sync::OnceCell;
 use url::Url;
 
-use super::dialect::{Form, server_message};
+use super::dialect::{Demand, Form, server_message};
 use super::history::has_outline;
-use super::{Chunks, Endpoint, InvalidEndpoint, Model, ModelError, Reply, Request, retry};
+use super::{Api, Chunks, Endpoint, InvalidEndpoint, Model, ModelError, Reply, Request, retry};
 use crate::net::{self, root_cause};
 use crate::text::excerpt;
 
@@ -23,7 +23,7 @@ use crate::text::excerpt;
 const MAX_BODY_BYTES: usize = 256 << 20;
 const MAX_SERVER_MESSAGE_CHARS: usize = 500;
 
-/// A model behind one of the HTTP [`Api`](super::Api)s.
+/// A model behind one of the HTTP [`Api`]s.
 pub struct HttpModel {
     endpoint: Endpoint,
     url: Url,
@@ -192,11 +192,18 @@ impl HttpModel {
         ModelError { summary, server_message: server_message(body), status: Some(status.as_u16()) }
     }
 
+    /// A server can quote its key, and the path that it was asked for, whose query may hold one.
     fn without_key(&self, mut error: ModelError) -> ModelError {
-        error.server_message = error.server_message.map(|message| match &self.endpoint.api_key {
-            Some(key) => excerpt(&message.replace(key, "[API_KEY]"), MAX_SERVER_MESSAGE_CHARS),
-            None => excerpt(&message, MAX_SERVER_MESSAGE_CHARS),
-        });
+        let secrets =
+            [(self.url.query(), "[QUERY]"), (self.endpoint.api_key.as_deref(), "[API_KEY]")];
+        if let Some(message) = &mut error.server_message {
+            for (secret, name) in secrets {
+                if let Some(secret) = secret.filter(|secret| !secret.is_empty()) {
+                    *message = message.replace(secret, name);
+                }
+            }
+            *message = excerpt(message, MAX_SERVER_MESSAGE_CHARS);
+        }
         error
     }
 }
@@ -223,7 +230,7 @@ impl Model for HttpModel {
         let mut form = Form {
             stream: chunks.is_some(),
             schema_in_words: self.schema_in_words.load(Ordering::Relaxed),
-            without_reasoning: false,
+            ..Form::default()
         };
         loop {
             match self.exchange(request, form, chunks.as_ref()).await {
@@ -232,22 +239,28 @@ impl Model for HttpModel {
                     return Ok(reply);
                 }
                 Err(error) => {
-                    form = plainer(form, request, &error).ok_or_else(|| self.without_key(error))?
+                    let amended = amended(form, self.endpoint.api, request, &error);
+                    form = amended.ok_or_else(|| self.without_key(error))?;
                 }
             }
         }
     }
 }
 
-/// A way to put `request` without what the server has refused in it.
-fn plainer(form: Form, request: &Request, error: &ModelError) -> Option<Form> {
+/// A way to put `request` that meets the server's objection. Each is tried once.
+fn amended(form: Form, api: Api, request: &Request, error: &ModelError) -> Option<Form> {
     let said = error.server_message.as_ref().filter(|_| matches!(error.status, Some(400 | 422)))?;
     let mentions = |words: &[&str]| words.iter().any(|word| said.to_lowercase().contains(word));
     let has_schema = request.output_schema.is_some() && !form.schema_in_words;
     // Reasoning can be bound to the instructions and tools, which may differ from turn to turn.
     let has_reasoning =
         !form.without_reasoning && request.messages.iter().copied().any(has_outline);
-    if has_reasoning && mentions(&["thinking", "signature", "reasoning", "encrypted"]) {
+    let may_demand = api == Api::OpenAiChat && form.demanded.is_none();
+    if may_demand && mentions(&["reasoning_content"]) {
+        Some(Form { demanded: Some(Demand::ReasoningContent), ..form })
+    } else if may_demand && mentions(&["thought_signature"]) {
+        Some(Form { demanded: Some(Demand::ThoughtSignature), ..form })
+    } else if has_reasoning && mentions(&["thinking", "signature", "reasoning", "encrypted"]) {
         Some(Form { without_reasoning: true, ..form })
     } else if has_schema && mentions(&["format", "schema", "output_config"]) {
         Some(Form { schema_in_words: true, ..form })

@@ -27,8 +27,7 @@ pub fn sent(api: Api, messages: &[Message]) -> Value {
         output_schema: None,
         settings: &Settings::default(),
     };
-    let form = Form { stream: false, schema_in_words: false, without_reasoning: false };
-    api.dialect().body(&request, &Endpoint::new(api, "m"), form).into()
+    api.dialect().body(&request, &Endpoint::new(api, "m"), Form::default()).into()
 }
 
 /// JSON of the APIs' own words, so that it gets past a decoder's first look.
