@@ -24,7 +24,7 @@ pub struct Link {
 
 struct Session {
     service: RunningService<RoleClient, ClientConfig>,
-    _child: Option<Child>,
+    child: Option<Child>,
 }
 
 impl Link {
@@ -38,8 +38,15 @@ impl Link {
 
     /// A call is never sent twice, since it may have taken effect.
     pub async fn call(&self, request: CallToolRequestParams) -> Result<CallToolResult, ToolError> {
-        let answer =
-            self.in_time(async { Ok(self.session().await?.service.call_tool(request).await) });
+        let answer = self.in_time(async {
+            let session = self.session().await?;
+            let answer = session.service.call_tool(request).await;
+            // rmcp fails the calls of a dead child a moment before it calls the transport closed.
+            if session.child.is_some() && matches!(answer, Err(ServiceError::TransportClosed)) {
+                self.session.lock().await.take_if(|kept| Arc::ptr_eq(kept, &session));
+            }
+            Ok(answer)
+        });
         match answer.await? {
             Ok(result) => Ok(result),
             Err(ServiceError::McpError(error)) => Err(ToolError::Reported(error.message.into())),
@@ -72,7 +79,7 @@ async fn open(server: &Server) -> Result<Session, Fault> {
             let (child, output, input) = Child::start(command, server.on_stderr.clone())?;
             let transport =
                 AsyncRwTransport::new_client(output, input).with_max_line_length(MAX_MESSAGE_BYTES);
-            Ok(Session { service: client.serve(transport).await?, _child: Some(child) })
+            Ok(Session { service: client.serve(transport).await?, child: Some(child) })
         }
         Transport::Http(url, headers) => {
             let http = net::client_for(url).default_headers(headers.clone()).build();
@@ -81,7 +88,7 @@ async fn open(server: &Server) -> Result<Session, Fault> {
             config.max_sse_event_size = MAX_MESSAGE_BYTES;
             config.max_json_response_size = MAX_MESSAGE_BYTES;
             let transport = StreamableHttpClientTransport::with_client(http, config);
-            Ok(Session { service: client.serve(transport).await?, _child: None })
+            Ok(Session { service: client.serve(transport).await?, child: None })
         }
     }
 }
