@@ -70,6 +70,15 @@ fn spans_are_scored_in_code_points() {
 }
 
 #[test]
+fn a_span_of_symbols_is_not_found_by_doing_nothing() {
+    let line = json!({ "text": "pin #$%!", "spans": [{ "start": 4, "end": 8 }] });
+    assert_eq!(
+        counts(&eval(&tripping(), line.to_string(), &["--json"]).exits(0).json()),
+        [1, 0, 0]
+    );
+}
+
+#[test]
 fn a_missed_threshold_fails_the_command() {
     let project = tripping();
     eval(&project, TABLE, &["--min-f1", "0.66", "--max-false-alarms", "0.5"]).exits(0);
@@ -126,7 +135,7 @@ fn a_bad_file_is_refused_at_its_line() {
         ("text,label,Label\na,1,0", "two fields are named `label`"),
         ("prompt,label\na,1", "a header with `text`"),
         ("text,label\n", "has no labelled text"),
-        ("", "has no labelled text"),
+        ("", "the standard input has no labelled text"),
         (r#"{"text": "坏", "spans": [{"start": 0, "end": 3}]}"#, "line 1: the span 0..3"),
         (r#"{"text": "a", "spans": [], "label": true}"#, "disagree"),
         (

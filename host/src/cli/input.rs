@@ -21,9 +21,14 @@ pub fn open(path: &Path) -> Result<Box<dyn Read + Send>, Usage> {
     Ok(Box::new(decoded(file)))
 }
 
+/// A file as an error calls it.
+pub fn name(path: &Path) -> String {
+    if path == "-" { "the standard input".into() } else { path.display().to_string() }
+}
+
 /// A file's text, unless it is more than one check may read.
 pub fn read(path: &Path) -> Result<String, Usage> {
-    let name = if path == "-" { "the standard input".into() } else { path.display().to_string() };
+    let name = name(path);
     let mut bytes = Vec::new();
     let reading = open(path)?.take(MAX_SUBJECT_BYTES as u64 + 1).read_to_end(&mut bytes);
     reading.map_err(|error| Usage(format!("cannot read {name}: {error}")))?;
@@ -61,7 +66,7 @@ pub fn json_fault(error: &serde_json::Error) -> String {
 pub fn json_lines<T: DeserializeOwned>(
     path: &Path,
 ) -> Result<impl Iterator<Item = Result<(usize, T), Usage>> + use<T>, Usage> {
-    Ok(json_lines_of(open(path)?, path.display().to_string()))
+    Ok(json_lines_of(open(path)?, name(path)))
 }
 
 /// Like [`json_lines`], for the text of the file `name`.

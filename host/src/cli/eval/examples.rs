@@ -78,7 +78,7 @@ impl Labels {
 
 /// Every example of a file. There is at least one, and all are labelled in the same way.
 pub fn read(path: &Path, labels: &Labels) -> Result<Vec<Example>, Usage> {
-    let name = path.display().to_string();
+    let name = input::name(path);
     let fault = |line: usize, fault: String| Usage(format!("{name}, line {line}: {fault}"));
     let mut bytes = Vec::new();
     let reading = input::open(path)?.read_to_end(&mut bytes);

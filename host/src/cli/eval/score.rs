@@ -151,7 +151,7 @@ impl Score {
         }
     }
 
-    /// A span is found when findings cover all its letters and digits. A finding is wrong when it
+    /// A span is found when findings touch it and cover all its letters and digits. A finding is wrong when it
     /// touches no span. Kinds need not match: a right finding counts under the span's.
     fn add_spans(&mut self, example: &Example, expected: &[Span], findings: &[Span]) {
         let characters = Vec::from_iter(example.text.chars());
@@ -165,13 +165,14 @@ impl Score {
 
         let mut touched = vec![None; findings.len()];
         for span in expected {
-            let is_found = (span.start..span.end)
-                .all(|at| is_covered[at] || !characters[at].is_alphanumeric());
+            let first = findings.partition_point(|finding| finding.end <= span.start);
+            let end = findings.partition_point(|finding| finding.start < span.end);
+            let is_found = first < end
+                && (span.start..span.end)
+                    .all(|at| is_covered[at] || !characters[at].is_alphanumeric());
             let tally = Tally { expected: 1, found: is_found.into(), ..Tally::default() };
             self.count(Some(&span.kind), tally);
             self.misses.extend((!is_found).then(|| mistake(span)));
-            let first = findings.partition_point(|finding| finding.end <= span.start);
-            let end = findings.partition_point(|finding| finding.start < span.end);
             for kind in &mut touched[first..end] {
                 kind.get_or_insert(span.kind.as_str());
             }
