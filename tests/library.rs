@@ -4,9 +4,8 @@ use std::sync::{Arc, Mutex};
 
 use banister::guard::{Guard, GuardedTool, Stage, Subject, Verdict};
 use banister::model::{Api, Endpoint, HttpModel};
-use banister::{
-    Agent, Call, Cause, Context, Event, HookEvent, Message, Role, Runner, block_on, tool,
-};
+use banister::session::{Budget, MemorySession, Session};
+use banister::{Agent, Call, Cause, Context, Event, HookEvent, Role, Runner, block_on, tool};
 use futures::StreamExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -89,11 +88,11 @@ fn each_tripwire_has_its_own_error() {
 #[test]
 fn a_call_whose_result_was_blocked_is_still_on_record() {
     let (agent, _server) = refunding();
-    let session = Arc::new(Mutex::new(Vec::<Message>::new()));
+    let session = Arc::new(MemorySession::new(Budget::default()));
     let run = Runner::new(agent).unwrap().run("hello").session(session.clone());
     let error = run.guardrail(Stage::ToolOutput, trip_on("refunded")).wait().unwrap_err();
 
-    let kept = session.lock().unwrap().clone();
+    let kept = block_on(session.history()).unwrap();
     assert_eq!(
         Vec::from_iter(kept.iter().map(|message| message.role)),
         [Role::User, Role::Assistant, Role::Tool]

@@ -1,6 +1,8 @@
 //! Stored conversations. Each test in `on_both!` runs on SQLite, and on the PostgreSQL server that
 //! `BANISTER_TEST_POSTGRES` names.
 
+use std::path::PathBuf;
+
 use banister::session::{Budget, Database, MemorySession, Session, SessionStore};
 use banister::{Message, ToolCall, block_on};
 use futures::future::try_join_all;
@@ -88,6 +90,7 @@ on_both!(
     blocked_text_is_not_stored,
     a_history_meets_the_next_agents_confidential_guardrail,
     a_history_is_cut_to_its_budget_in_whole_pairs,
+    a_message_over_the_budget_hides_only_itself,
     what_is_over_the_budget_is_not_read,
     a_newer_schema_is_refused,
 );
@@ -183,7 +186,7 @@ fn an_append_that_fails_adds_nothing(backend: &Backend) {
     block_on(session.append(&[Message::user("Go")])).unwrap();
     // A row where the pair's second message belongs.
     backend.execute(
-        "INSERT INTO banister_messages SELECT session, 2, 0, '' FROM banister_sessions".into(),
+        "INSERT INTO banister_messages SELECT session, 2, '' FROM banister_sessions".into(),
     );
     block_on(session.append(&pair("c", "r"))).unwrap_err();
     backend.execute("DELETE FROM banister_messages WHERE body = ''".into());
@@ -245,6 +248,28 @@ fn a_history_is_cut_to_its_budget_in_whole_pairs(backend: &Backend) {
     }
 }
 
+fn a_message_over_the_budget_hides_only_itself(backend: &Backend) {
+    let budget = Budget { bytes: 4096, ..Budget::UNLIMITED };
+    // Too many bytes, and not too many characters.
+    let (long, left_out) = ("长".repeat(2000), "(This message is too long, and is left out.)");
+    let mut calls = [pair("a", &long), pair("b", "B")].concat();
+    calls[2].tool_calls[0].arguments = json!({ "text": long }).to_string();
+
+    let stored = backend.store().with_budget(budget).session("", "s");
+    for session in [&*stored, &MemorySession::new(budget)] {
+        block_on(session.append(&[Message::user("Pay")])).unwrap();
+        block_on(session.append(&calls)).unwrap();
+        let history = block_on(session.history()).unwrap();
+        assert_eq!(texts(&history), ["Pay", "", left_out, left_out, "B"]);
+        assert_eq!(history[2].tool_call_id.as_deref(), Some("a"));
+        assert_eq!(history[3].tool_calls[0].arguments, "{}");
+
+        block_on(session.append(&vec![Message::user(&long); 20])).unwrap();
+        assert_eq!(texts(&block_on(session.history()).unwrap()), [left_out; 8]);
+    }
+    assert_eq!(backend.stored()[1..5], calls);
+}
+
 fn what_is_over_the_budget_is_not_read(backend: &Backend) {
     let config = format!("sessions.history_messages = 2\n{WITH_TOOL}");
     let project = backend.project(&config).replies([say("Yes.")]);
@@ -269,21 +294,46 @@ fn the_default_file_is_private() {
 
     let project = Project::new(WITH_TOOL).replies([say("Hello.")]);
     ask(&project, "Hi").exits(0);
-    let mode = |name| project.path(name).metadata().unwrap().permissions().mode() & 0o777;
-    assert_eq!([mode("data/sessions"), mode("data/sessions/sessions.db")], [0o700, 0o600]);
+    let mode = |path: PathBuf| path.metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!([project.path("data/sessions"), default_file(&project)].map(mode), [0o700, 0o600]);
+}
+
+fn default_file(project: &Project) -> PathBuf {
+    project.path("data/sessions").read_dir().unwrap().next().unwrap().unwrap().path()
+}
+
+#[test]
+fn each_project_has_its_own_sessions() {
+    let config = "agents.a = {}\nmodels.default.api = 'scripted'";
+    let project = Project::empty().file("banister.toml", config).file("shop/banister.toml", config);
+    ask(&project, "one").exits(0);
+    project.run(&["run", "-c", "shop/banister.toml", "--session", "s", "two"]).exits(0);
+
+    let shown = |file| project.run(&["session", "show", "s", "-c", file]).exits(0).stdout;
+    shown("shop/../banister.toml").has("one").lacks("two");
+    shown("./shop/banister.toml").has("two").lacks("one");
+    assert_eq!(project.path("data/sessions").read_dir().unwrap().count(), 2);
+    Project::empty().run(&["session", "list"]).exits(2).stderr.has("there is no banister.toml");
 }
 
 #[test]
 fn deleted_text_is_gone_from_the_disk() {
-    let project = Project::empty();
+    let project = Project::new("");
     project.run(&["session", "list"]).exits(0);
-    let store = SessionStore::new(Database::Sqlite(project.path("data/sessions/sessions.db")));
+    let store = SessionStore::new(Database::Sqlite(default_file(&project)));
     for (id, length) in [("ORCHID", 9), ("TULIP", 50), ("ORCHID", 2000), ("TULIP", 9)].repeat(5) {
         block_on(store.session("", id).append(&vec![Message::user(id.repeat(length)); 7])).unwrap();
     }
     project.run(&["session", "delete", "ORCHID"]).exits(0);
     let stored = project.stored();
     assert!(stored.contains("TULIP") && !stored.contains("ORCHID"));
+}
+
+#[test]
+fn no_plugin_may_write_where_sessions_are() {
+    let tables = "sessions.url = 'sqlite:work/s.db'\nplugins.misfit.allow.write = ['work']";
+    let project = Project::new(&format!("{WITH_TOOL}\n{tables}"));
+    project.run(&["validate"]).exits(2).stderr.has("overlaps the stored sessions");
 }
 
 #[test]

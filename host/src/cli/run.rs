@@ -122,7 +122,7 @@ impl RunOptions {
 
     /// The stored conversation, if one is named.
     pub fn session(&self, config: &Config) -> Result<Option<Arc<dyn Session>>, ConfigError> {
-        self.session.as_ref().map(|id| Ok(config.try_sessions()?.session("", id))).transpose()
+        self.session.as_ref().map(|id| Ok(config.sessions()?.session("", id))).transpose()
     }
 
     /// Gives `run` its settings and its trace.

@@ -9,7 +9,7 @@ use super::exit::Usage;
 use super::output::Output;
 use super::{Exit, Project};
 
-/// List, show and delete stored conversations
+/// List, show and delete a project's stored conversations
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -56,7 +56,7 @@ impl Name {
 
 impl Args {
     pub async fn execute(self, project: &Project) -> anyhow::Result<Exit> {
-        let store = project.config_or_empty()?.try_sessions()?;
+        let store = project.config()?.sessions()?;
         let mut output = Output::new();
         match self.command {
             Command::List { json } => match store.list().await? {
@@ -64,7 +64,9 @@ impl Args {
                     output.line(&Value::from_iter(sessions.iter().map(to_json)).to_string())?;
                 }
                 sessions if sessions.is_empty() => {
-                    tracing::info!("there are no sessions; start one with `run --session ID`");
+                    tracing::info!(
+                        "this project has no sessions; start one with `run --session ID`"
+                    );
                 }
                 sessions => output.line(&table(&sessions))?,
             },

@@ -12,7 +12,7 @@ pub struct Args {}
 impl Args {
     pub async fn execute(self, project: &Project) -> anyhow::Result<Exit> {
         let config = project.config()?;
-        config.try_sessions()?;
+        config.sessions()?;
         let deployment = project.deploy(&config, Scope::Everything).await?;
         let count = |number: usize, noun: &str| {
             format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -1,6 +1,7 @@
 //! `[sessions]`, and the store that it describes.
 
 use std::num::NonZeroU32;
+use std::path::PathBuf;
 
 use serde::Deserialize;
 use url::Url;
@@ -30,14 +31,8 @@ impl Default for SessionsTable {
 }
 
 impl Config {
-    /// The store of `[sessions]`. It connects when it is first used, and reports any fault then.
-    pub fn sessions(&self) -> SessionStore {
-        let database = self.session_database().map_err(|error| error.to_string());
-        SessionStore::or_failing(database).with_budget(self.history_budget())
-    }
-
-    /// Like [`sessions`](Self::sessions), but an unset or malformed `url_env` is an error now.
-    pub fn try_sessions(&self) -> Result<SessionStore, ConfigError> {
+    /// The store of `[sessions]`. It reads `url_env` now, and connects when it is first used.
+    pub fn sessions(&self) -> Result<SessionStore, ConfigError> {
         Ok(SessionStore::new(self.session_database()?).with_budget(self.history_budget()))
     }
 
@@ -64,13 +59,21 @@ impl Config {
         Err(self.source.error(&[], fault))
     }
 
+    /// The SQLite file that `[sessions]` names. Whoever can change it can forge a cleared history.
+    pub(crate) fn session_file(&self) -> Option<PathBuf> {
+        match self.session_database() {
+            Ok(Database::Sqlite(path)) => Some(path),
+            _ => None,
+        }
+    }
+
     fn session_database(&self) -> Result<Database, ConfigError> {
         match &self.file.sessions {
             SessionsTable { url: Some(url), .. } => self.database_at(&AT_URL, url),
             SessionsTable { url_env: Some(variable), .. } => {
                 self.database_at(&AT_VARIABLE, &self.secret(&AT_VARIABLE, variable)?)
             }
-            _ => Ok(Database::Local),
+            _ => Ok(Database::Project(self.directory().into())),
         }
     }
 

@@ -10,7 +10,7 @@ use super::Deployment;
 use super::models::Models;
 use crate::config::{Audience, Config, ConfigError, KeyTable};
 use crate::model::Model;
-use crate::session::SessionStore;
+use crate::session::{Database, SessionStore};
 
 /// What a request's `model` can name.
 #[derive(Clone)]
@@ -38,12 +38,13 @@ impl Exposure {
     ) -> Result<Self, ConfigError> {
         let Some(audience) = config.audience else {
             let (targets, keys) = Default::default();
-            return Ok(Self { targets, sessions: config.sessions(), is_open: false, keys });
+            let sessions = SessionStore::new(Database::Project(config.directory().into()));
+            return Ok(Self { targets, sessions, is_open: false, keys });
         };
         let sessions =
             match earlier.filter(|earlier| earlier.config.file.sessions == config.file.sessions) {
                 Some(earlier) => earlier.exposure.sessions.clone(),
-                None => config.try_sessions()?,
+                None => config.sessions()?,
             };
 
         let mut keys = HashMap::new();

@@ -175,6 +175,7 @@ fn protected_paths(catalog: &Catalog, sandbox: &Sandbox) -> Vec<(&'static str, P
         .chain(configuration.map(|path| ("the configuration", path)))
         .chain(config.mcp_programs().map(|path| ("an MCP server's program", path)))
         .chain(sandbox.cache_dir().map(|path| ("the cache of compiled code", path.into())))
+        .chain(config.session_file().map(|path| ("the stored sessions", path)))
         .chain(dirs::data().map(|path| ("the stored traces and sessions", path)))
         .collect()
 }

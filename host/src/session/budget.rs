@@ -10,6 +10,13 @@ use crate::{Message, Role};
 
 /// Opens a history whose user's message no longer fits. Some servers insist on one first.
 const GAP: &str = "(Earlier messages are left out.)";
+/// Stands for a message that alone is over the budget. Its start would not do: a cut could hide
+/// half a secret from the next agent's guardrails.
+const TOO_LONG: &str = "(This message is too long, and is left out.)";
+/// Room for a message that says [`TOO_LONG`], with its call's id and name.
+const STAND_IN_BYTES: u64 = 256;
+/// A message must be read to be stood in for, so a history takes only so many.
+const MOST_STAND_INS: u64 = 8;
 
 /// The most of a session's history that a run reads. Older messages stay stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,8 +31,20 @@ impl Budget {
     /// All of any history.
     pub const UNLIMITED: Self = Self { messages: u32::MAX, bytes: u64::MAX };
 
-    /// Makes the newest messages that fit into a history that every API accepts.
-    pub(super) fn tidy(self, mut messages: Vec<Message>, is_cut: bool) -> Vec<Message> {
+    /// How many messages fit, given their sizes from the newest back.
+    pub(super) fn room_for(self, sizes: impl Iterator<Item = u64>) -> usize {
+        let stand_in = STAND_IN_BYTES.max(self.bytes / MOST_STAND_INS);
+        let spend = |left: &mut u64, size| {
+            *left = left.checked_sub(if size > self.bytes { stand_in } else { size })?;
+            Some(())
+        };
+        sizes.take(self.messages as usize).scan(self.bytes, spend).count()
+    }
+
+    /// Makes the newest messages that fit, each with its size, into a history that every API accepts.
+    pub(super) fn tidy(self, sized: Vec<(Message, u64)>, is_cut: bool) -> Vec<Message> {
+        let fit = |(message, size)| if size > self.bytes { stand_in(message) } else { message };
+        let mut messages = Vec::from_iter(sized.into_iter().map(fit));
         if is_cut && !messages.is_empty() {
             if let Some(first) = messages.iter().position(|message| message.role == Role::User) {
                 messages.drain(..first);
@@ -50,6 +69,11 @@ impl Default for Budget {
     fn default() -> Self {
         Self { messages: 500, bytes: 256 << 10 }
     }
+}
+
+fn stand_in(mut message: Message) -> Message {
+    message.tool_calls.iter_mut().for_each(|call| call.arguments = "{}".into());
+    Message { content: TOO_LONG.into(), ..message }
 }
 
 /// Concurrent runs cannot see each other's call ids, and some servers refuse one that repeats.
@@ -88,15 +112,9 @@ impl MemorySession {
 #[async_trait]
 impl Session for MemorySession {
     async fn history(&self) -> anyhow::Result<Vec<Message>> {
-        let (all, mut bytes) = (self.messages.lock(), 0);
-        let newest =
-            all.iter().rev().take(self.budget.messages as usize).take_while(|(_, size)| {
-                bytes += size;
-                bytes <= self.budget.bytes
-            });
-        let first = all.len() - newest.count();
-        let messages = all[first..].iter().map(|(message, _)| message.clone());
-        Ok(self.budget.tidy(messages.collect(), first > 0))
+        let all = self.messages.lock();
+        let first = all.len() - self.budget.room_for(all.iter().rev().map(|(_, size)| *size));
+        Ok(self.budget.tidy(all[first..].to_vec(), first > 0))
     }
 
     async fn append(&self, messages: &[Message]) -> anyhow::Result<()> {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use std::{fs, io};
 
 use anyhow::{Context, anyhow, ensure};
+use sha2::{Digest, Sha256};
 use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
 use sqlx::{AnyConnection, AnyPool, Connection, Executor};
 use url::Url;
@@ -18,12 +19,12 @@ const MIGRATIONS: [&str; 1] = [include_str!("migrations/1.sql")];
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Where sessions are stored. It has no `Debug`, since a URL can hold a password.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum Database {
-    /// A SQLite file in the user's [data directory](dirs::data).
-    #[default]
-    Local,
+    /// The SQLite file that the user's [data directory](dirs::data) has for the project in this
+    /// directory.
+    Project(PathBuf),
     /// A SQLite file of your choice.
     Sqlite(PathBuf),
     /// A PostgreSQL server, by its `postgres://` URL.
@@ -73,19 +74,27 @@ impl Database {
                 return pool.map_err(|error| anyhow!("cannot use PostgreSQL at {host}: {error}"));
             }
             Self::Sqlite(path) => path.clone(),
-            Self::Local => local_file()?,
+            Self::Project(directory) => project_file(directory)?,
         };
         let pool = async { connect(&sqlite_url(&path)?, self.dialect()).await };
         pool.await.map_err(|error| anyhow!("cannot use {}: {error}", path.display()))
     }
 }
 
-fn local_file() -> anyhow::Result<PathBuf> {
+/// Named by the project's path, so that one id in two projects is two conversations.
+fn project_file(project: &Path) -> anyhow::Result<PathBuf> {
+    let project = fs::canonicalize(project.join("."))
+        .with_context(|| format!("cannot find the project at {}", project.display()))?;
+    let name = String::from_iter(
+        project.file_name().unwrap_or_default().to_string_lossy().chars().take(32),
+    );
+    let hash = hex::encode(&Sha256::digest(project.as_os_str().as_encoded_bytes())[..8]);
+
     let data = dirs::data().context("there is no directory for sessions; set BANISTER_DATA")?;
     let directory = data.join("sessions");
     dirs::make_private(&directory)
         .with_context(|| format!("cannot use {}", directory.display()))?;
-    Ok(directory.join("sessions.db"))
+    Ok(directory.join(format!("{name}-{hash}.db")))
 }
 
 /// Creates the file for its owner alone. SQLite gives the journal the same mode.

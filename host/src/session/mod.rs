@@ -21,19 +21,6 @@ pub trait Session: Send + Sync {
     async fn append(&self, messages: &[Message]) -> anyhow::Result<()>;
 }
 
-/// A history in memory.
-#[async_trait]
-impl Session for std::sync::Mutex<Vec<Message>> {
-    async fn history(&self) -> anyhow::Result<Vec<Message>> {
-        Ok(self.lock().unwrap_or_else(std::sync::PoisonError::into_inner).clone())
-    }
-
-    async fn append(&self, messages: &[Message]) -> anyhow::Result<()> {
-        self.lock().unwrap_or_else(std::sync::PoisonError::into_inner).extend_from_slice(messages);
-        Ok(())
-    }
-}
-
 /// Messages and names as they are stored, and as a [`Budget`] measures them.
 fn encode(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("messages and strings serialize")

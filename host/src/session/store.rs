@@ -16,8 +16,7 @@ use crate::Message;
 /// A database of sessions. It connects when it is first used, and is cheap to clone.
 #[derive(Clone)]
 pub struct SessionStore {
-    /// Or why there is none.
-    database: Arc<Result<Database, String>>,
+    database: Arc<Database>,
     pool: Arc<OnceCell<AnyPool>>,
     budget: Budget,
 }
@@ -38,11 +37,6 @@ pub struct SessionInfo {
 impl SessionStore {
     /// The sessions in `database`, with the default budget.
     pub fn new(database: Database) -> Self {
-        Self::or_failing(Ok(database))
-    }
-
-    /// Given an error, a store whose every use fails with it.
-    pub(crate) fn or_failing(database: Result<Database, String>) -> Self {
         Self { database: Arc::new(database), pool: Arc::default(), budget: Budget::default() }
     }
 
@@ -76,7 +70,8 @@ impl SessionStore {
 
     /// All of a session's messages as they are stored, whatever the budget.
     pub async fn messages(&self, owner: &str, id: &str) -> anyhow::Result<Vec<Message>> {
-        Ok(self.newest(&key(owner, id), Budget::UNLIMITED).await?.0)
+        let sized = self.read_from(&key(owner, id), 0).await?;
+        Ok(sized.into_iter().map(|(message, _)| message).collect())
     }
 
     /// Removes a session, and says whether there was one. A SQLite file is rewritten without it.
@@ -84,36 +79,35 @@ impl SessionStore {
         let pool = self.pool().await?;
         let query = sqlx::query("DELETE FROM banister_sessions WHERE session = $1");
         let deleted = pool.execute(query.bind(key(owner, id))).await.map_err(plain)?;
-        if let Some(scrub) = self.database()?.dialect().scrub {
+        if let Some(scrub) = self.database.dialect().scrub {
             pool.execute(scrub).await.map_err(plain)?;
         }
         Ok(deleted.rows_affected() > 0)
     }
 
-    fn database(&self) -> anyhow::Result<&Database> {
-        (*self.database).as_ref().map_err(|fault| anyhow!("{fault}"))
-    }
-
     /// A failure is not kept, so a server recovers when its database does.
     async fn pool(&self) -> anyhow::Result<&AnyPool> {
-        let database = self.database()?;
-        self.pool.get_or_try_init(|| database.open()).await
+        self.pool.get_or_try_init(|| self.database.open()).await
     }
 
-    /// The newest messages that fit `budget`, and whether others stand before them.
-    async fn newest(&self, key: &str, budget: Budget) -> anyhow::Result<(Vec<Message>, bool)> {
-        // One statement sees whole appends only, and its subqueries bound the scan of the index.
-        let query = "SELECT messages_before, body FROM banister_messages WHERE session = $1
-            AND messages_before >= (SELECT messages - $2 FROM banister_sessions WHERE session = $1)
-            AND bytes_before >= (SELECT bytes - $3 FROM banister_sessions WHERE session = $1)
-            ORDER BY messages_before";
-        let query = sqlx::query_as(query)
-            .bind(key)
-            .bind(i64::from(budget.messages))
-            .bind(i64::try_from(budget.bytes).unwrap_or(i64::MAX));
-        let rows: Vec<(i64, String)> = query.fetch_all(self.pool().await?).await.map_err(plain)?;
-        let is_cut = rows.first().is_some_and(|(before, _)| *before > 0);
-        Ok((rows.iter().map(|(_, body)| decode(body)).collect::<Result<_, _>>()?, is_cut))
+    /// The position of the oldest message that the budget has room for, unless it has room for none.
+    async fn first_in_budget(&self, key: &str) -> anyhow::Result<Option<i64>> {
+        // Both databases know a text's length without reading it.
+        let query = "SELECT messages_before, CAST(octet_length(body) AS BIGINT)
+            FROM banister_messages WHERE session = $1 ORDER BY messages_before DESC LIMIT $2";
+        let query = sqlx::query_as(query).bind(key).bind(i64::from(self.budget.messages));
+        let rows: Vec<(i64, i64)> = query.fetch_all(self.pool().await?).await.map_err(plain)?;
+        let count = self.budget.room_for(rows.iter().map(|(_, size)| *size as u64));
+        Ok(rows[..count].last().map(|(position, _)| *position))
+    }
+
+    /// The messages from `position` on, each with its size. One statement sees whole appends only.
+    async fn read_from(&self, key: &str, position: i64) -> anyhow::Result<Vec<(Message, u64)>> {
+        let query = "SELECT body FROM banister_messages
+            WHERE session = $1 AND messages_before >= $2 ORDER BY messages_before";
+        let query = sqlx::query_scalar(query).bind(key).bind(position);
+        let bodies: Vec<String> = query.fetch_all(self.pool().await?).await.map_err(plain)?;
+        bodies.iter().map(|body| Ok((decode(body)?, body.len() as u64))).collect()
     }
 }
 
@@ -129,8 +123,9 @@ struct Stored {
 #[async_trait]
 impl Session for Stored {
     async fn history(&self) -> anyhow::Result<Vec<Message>> {
-        let (messages, is_cut) = self.store.newest(&self.key, self.store.budget).await?;
-        Ok(self.store.budget.tidy(messages, is_cut))
+        let Self { store, key, .. } = self;
+        let Some(first) = store.first_in_budget(key).await? else { return Ok(Vec::new()) };
+        Ok(store.budget.tidy(store.read_from(key, first).await?, first > 0))
     }
 
     async fn append(&self, messages: &[Message]) -> anyhow::Result<()> {
@@ -148,23 +143,20 @@ impl Session for Stored {
 
 impl Stored {
     async fn insert(&self, pool: &AnyPool, bodies: Vec<String>) -> sqlx::Result<()> {
-        let (count, size) = (bodies.len() as i64, bodies.iter().map(String::len).sum::<usize>());
         let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
         // This comes first because it takes the lock that puts concurrent appends in order.
-        let reserve = "INSERT INTO banister_sessions AS earlier VALUES ($1, $2, $3, $4, $5, $6)
+        let reserve = "INSERT INTO banister_sessions AS earlier VALUES ($1, $2, $3, $4, $5)
             ON CONFLICT (session) DO UPDATE
-            SET messages = earlier.messages + $4, bytes = earlier.bytes + $5, updated = $6
-            RETURNING messages - $4, bytes - $5";
-        let reserve = sqlx::query_as(reserve).bind(&self.key).bind(&self.owner).bind(&self.id);
-        let reserve = reserve.bind(count).bind(size as i64).bind(now as i64);
+            SET messages = earlier.messages + $4, updated = $5
+            RETURNING messages - $4";
+        let reserve = sqlx::query_scalar(reserve).bind(&self.key).bind(&self.owner).bind(&self.id);
+        let reserve = reserve.bind(bodies.len() as i64).bind(now as i64);
 
         let mut transaction = pool.begin().await?;
-        let (first, mut bytes): (i64, i64) = reserve.fetch_one(&mut *transaction).await?;
+        let first: i64 = reserve.fetch_one(&mut *transaction).await?;
         for (position, body) in (first..).zip(bodies) {
-            let insert = sqlx::query("INSERT INTO banister_messages VALUES ($1, $2, $3, $4)");
-            let insert = insert.bind(&self.key).bind(position).bind(bytes);
-            bytes += body.len() as i64;
-            transaction.execute(insert.bind(body)).await?;
+            let insert = sqlx::query("INSERT INTO banister_messages VALUES ($1, $2, $3)");
+            transaction.execute(insert.bind(&self.key).bind(position).bind(body)).await?;
         }
         transaction.commit().await
     }

@@ -6,16 +6,13 @@ CREATE TABLE banister_sessions (
     owner TEXT NOT NULL,
     id TEXT NOT NULL,
     messages BIGINT NOT NULL,
-    bytes BIGINT NOT NULL,
     -- Milliseconds since 1970.
     updated BIGINT NOT NULL
 );
 
 CREATE TABLE banister_messages (
     session TEXT NOT NULL REFERENCES banister_sessions ON DELETE CASCADE,
-    -- The session's totals when this was added, so that a budget is applied without reading bodies.
     messages_before BIGINT NOT NULL,
-    bytes_before BIGINT NOT NULL,
     body TEXT NOT NULL,
     PRIMARY KEY (session, messages_before)
 );
