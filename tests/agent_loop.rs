@@ -68,6 +68,17 @@ fn a_part_that_no_guardrail_can_read_is_refused() {
 }
 
 #[test]
+fn a_message_without_content_is_not_sent_empty() {
+    let project =
+        Project::new(WITH_TOOL).file("chat.json", r#"[{"role": "user", "contents": "hello"}]"#);
+    project
+        .run(&["run", "--messages", "chat.json"])
+        .exits(2)
+        .stderr
+        .has("message 1 has no `content`");
+}
+
+#[test]
 fn bad_calls_go_back_to_the_model() {
     let bad = call("akt", "{}")
         .and_call("act", r#"{"do":"#)

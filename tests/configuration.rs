@@ -9,6 +9,9 @@ fn a_fault_is_shown_at_its_line_with_the_nearest_name() {
             "agents.a.guardrail.input = ['pii']",
             "unknown key `guardrail`; did you mean `guardrails`?",
         ),
+        ("agents.a.guardrails = ['pii']", "under a key of its own"),
+        ("agents.a.max_turns = 0", "a whole number from 1"),
+        ("plugins.pii.kinds = []", "go under `config`"),
         ("guardrails.input = ['secret']", "did you mean `secrets`?"),
         ("guardrails.input = ['policy-*']", "no file in plugins matches"),
         ("agents.a.tools = ['misfit.akt']", "has no tool `akt`"),
@@ -149,4 +152,14 @@ fn the_starter_project_runs_at_once_and_is_never_overwritten() {
 
     project.run(&["init"]).exits(2).stderr.has("already exists");
     project.run(&["run", "--model", "openai", "hello"]).exits(2).stderr.has("OPENAI_API_KEY");
+}
+
+#[test]
+fn a_table_that_nothing_uses_is_pointed_out() {
+    let config =
+        "agents.a.guardrails.input = ['builtin:secrets']\nplugins.secrets.action = 'tripwire'";
+    let project = Project::new(config).replies([say("Hi.")]);
+    for command in [&["validate"][..], &["run", "hello"]] {
+        project.run(command).exits(0).stderr.has("[plugins.secrets] has no effect");
+    }
 }

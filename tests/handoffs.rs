@@ -242,7 +242,7 @@ fn a_forced_tool_choice_ends_with_its_call() {
     project.run(&["run", "--tool-choice", "transfer_to_b", "hello"]).exits(0);
     project
         .run(&["run", "--tool-choice", "transfer_b", "hello"])
-        .exits(1)
+        .exits(2)
         .stderr
         .has("did you mean `transfer_to_b`?");
 }

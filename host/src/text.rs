@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use indexmap::IndexSet;
 
 /// `reader` as UTF-8, whichever byte order mark it starts with.
 pub fn decoded(reader: impl Read) -> impl Read {
@@ -39,7 +40,7 @@ pub fn excerpt(text: &str, limit: usize) -> String {
 /// Advice for a name that is not among `known`: the nearest one, or else the choices.
 pub(crate) fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     const SIMILAR: f64 = 0.75;
-    let known = Vec::from_iter(known);
+    let known = Vec::from_iter(IndexSet::<&str>::from_iter(known));
     let scored = known.iter().map(|candidate| (strsim::jaro_winkler(name, candidate), candidate));
     match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
         Some((score, nearest)) if score >= SIMILAR => format!("did you mean `{nearest}`?"),

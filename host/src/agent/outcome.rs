@@ -164,7 +164,7 @@ pub enum Cause {
     #[error("{0}")]
     TooLarge(String),
     /// The model was called this often without giving an answer.
-    #[error("no answer after {0} turns; raise `max_turns` if the task needs more")]
+    #[error("no answer by turn {0}; raise `max_turns` if the task needs more")]
     MaxTurns(u32),
     /// The model gave no reply that can be used.
     #[error(transparent)]

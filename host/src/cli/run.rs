@@ -11,7 +11,7 @@ use banister::guard::Decision;
 use banister::model::{Settings, ToolChoice};
 use banister::session::Session;
 use banister::trace::{TraceId, TraceOptions};
-use banister::{Context, Event, Message, Run, RunError, RunResult};
+use banister::{Cause, Context, Event, Message, Role, Run, RunError, RunResult};
 use clap::builder::NonEmptyStringValueParser;
 use futures::StreamExt;
 use serde_json::{Map, Value};
@@ -78,11 +78,11 @@ pub struct RunOptions {
     no_trace: bool,
 
     /// The most model calls
-    #[arg(long, value_name = "N", help_heading = "Overrides")]
+    #[arg(long, value_name = "N", value_parser = count, help_heading = "Overrides")]
     max_turns: Option<NonZeroU32>,
 
     /// The most tokens in one reply
-    #[arg(long, value_name = "N", help_heading = "Overrides")]
+    #[arg(long, value_name = "N", value_parser = count, help_heading = "Overrides")]
     max_tokens: Option<NonZeroU32>,
 
     /// How freely the model samples
@@ -100,6 +100,10 @@ pub struct RunOptions {
 
 pub fn json_object(text: &str) -> serde_json::Result<Map<String, Value>> {
     serde_json::from_str(text)
+}
+
+fn count(text: &str) -> Result<NonZeroU32, &'static str> {
+    text.parse().map_err(|_| "expected a whole number from 1")
 }
 
 fn tool_choice(text: &str) -> serde_json::Result<ToolChoice> {
@@ -190,8 +194,13 @@ fn messages(path: &Path) -> Result<Input, Usage> {
     };
     let messages: Vec<Message> = serde_json::from_str(&input::read(path)?)
         .map_err(|error| fault(input::json_fault(&error)))?;
-    if messages.is_empty() {
-        return Err(fault("it has none".into()));
+    if messages.iter().all(|message| message.role == Role::System) {
+        return Err(fault("it has none to answer".into()));
+    }
+    let is_blank =
+        |message: &Message| message.role == Role::User && message.content.trim().is_empty();
+    if let Some(index) = messages.iter().position(is_blank) {
+        return Err(fault(format!("message {} has no `content`", index + 1)));
     }
     Ok(messages.into())
 }
@@ -256,7 +265,7 @@ pub fn conclude(outcome: &Result<RunResult, RunError>) -> Exit {
         }
         Err(error) => {
             tracing::error!("{error}");
-            Exit::Failed
+            if matches!(error.cause, Cause::InvalidRequest(_)) { Exit::Usage } else { Exit::Failed }
         }
     }
 }

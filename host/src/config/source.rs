@@ -145,14 +145,24 @@ fn step<'a, 'i>(value: &'a DeValue<'i>, key: &str) -> Option<(Range<usize>, &'a 
     }
 }
 
-/// serde lists all that it would accept, where a person needs the nearest.
+/// serde's messages in a TOML author's words, with the nearest name in place of all that would do.
 fn reworded(message: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
     let kinds = [("unknown field", "key"), ("unknown variant", "value")];
     match (kinds.iter().find(|(start, _)| message.starts_with(start)), quoted.next()) {
         (Some((_, kind)), Some(name)) => {
-            format!("unknown {kind} `{name}`; {}", suggest(name, quoted))
+            let is_plugins = message.contains("`config`");
+            let aside =
+                if is_plugins { " (a plugin's own settings go under `config`)" } else { "" };
+            format!("unknown {kind} `{name}`; {}{aside}", suggest(name, quoted))
         }
-        _ => message.replace("missing field", "missing key"),
+        // serde also reads a list as a table's values in order, so this is its word for both faults.
+        _ if message.ends_with("expected a sequence") => {
+            let advice = "a list, under a key of its own, as in `guardrails.input = [\"pii\"]`";
+            message.replace("a sequence", advice)
+        }
+        _ => message
+            .replace("missing field", "missing key")
+            .replace("a nonzero u32", "a whole number from 1"),
     }
 }

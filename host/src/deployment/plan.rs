@@ -58,6 +58,9 @@ impl<'a> Plan<'a> {
                 plan.add_guardrails(&["tools", name], &tool.guardrails)
             })?;
         }
+        if plan.has_runs && !plan.offers_tools {
+            plan.warn_of_unused_tables();
+        }
         match scope {
             Scope::Everything => {
                 plan.add_tables()?;
@@ -70,6 +73,18 @@ impl<'a> Plan<'a> {
             Scope::Agents | Scope::Guardrails(_) | Scope::Plugins(_) => {}
         }
         Ok(plan)
+    }
+
+    /// An operator who configures a guardrail and names it in no list believes it to be on.
+    fn warn_of_unused_tables(&self) {
+        let file = &self.catalog.config.file;
+        // A file with no model can only be for `check` or `mcp`, which name plugins themselves.
+        let unused = file.plugins.keys().filter(|name| !self.plugins.contains_key(*name));
+        for name in unused.filter(|_| !file.models.is_empty()) {
+            tracing::warn!(
+                "[plugins.{name}] has no effect on runs: no list of guardrails, tools or hooks names it"
+            );
+        }
     }
 
     /// Whether a tool can be called, and so meet the guardrails of its `[tools.NAME]` table.
