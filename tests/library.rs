@@ -106,7 +106,10 @@ fn a_stream_tells_each_step_and_ends_with_the_same_result() {
     let (agent, _server) = agent([call("refund", json!({ "id": 7 })), say("To ada@example.com")]);
     let heard = Arc::new(Mutex::new(0));
     let counter = heard.clone();
-    let hooks = move |_: HookEvent<'_>, _: &Call| Ok(*counter.lock().unwrap() += 1);
+    let hooks = move |_: HookEvent<'_>, _: &Call| {
+        *counter.lock().unwrap() += 1;
+        Ok(())
+    };
     let pii = guests::load_bundled("pii", json!({})).guard().unwrap();
     let runner = Runner::builder()
         .agent(agent.output_guardrail(pii))

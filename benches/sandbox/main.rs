@@ -19,10 +19,11 @@ use banister::{Runner, block_on};
 
 const ROUND: Duration = Duration::from_millis(1500);
 
+type Section = fn(&Bench) -> Result<()>;
+
 fn main() -> Result<()> {
     let wanted = Vec::from_iter(env::args().skip(1).filter(|argument| !argument.starts_with('-')));
-    let sections: [(_, fn(&Bench) -> Result<()>); 3] =
-        [("fresh", fresh), ("finders", finders), ("soak", soak::run)];
+    let sections: [(_, Section); 3] = [("fresh", fresh), ("finders", finders), ("soak", soak::run)];
     let bench = Bench { sandbox: Sandbox::new()?, runner: Runner::builder().build()? };
     for (name, run) in sections {
         if wanted.is_empty() || wanted.iter().any(|section| section == name) {
