@@ -214,8 +214,10 @@ fn a_cancelled_call_is_stopped() {
     client.send(json!({ "method": "notifications/cancelled", "params": { "requestId": "slow" } }));
     eventually("both traces to end", || {
         let listed = project.run(&["trace", "list"]).stdout;
-        (listed.matches("MCP tool call").count() == 2).then_some(())
-    });
+        (listed.matches("MCP tool call").count() == 2).then_some(listed)
+    })
+    .has("completed")
+    .has("cancelled");
 }
 
 #[test]

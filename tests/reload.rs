@@ -14,7 +14,9 @@ use futures::StreamExt;
 
 use crate::support::{Outcome, Project, TextChecks, act, eventually, guests, say};
 
-pub const AGENT: &str = "[models.default]\napi = \"scripted\"\n\n[agents.a]\n";
+/// Untraced, since a run in this process would write to the user's own data directory.
+pub const AGENT: &str =
+    "[tracing]\nenabled = false\n\n[models.default]\napi = \"scripted\"\n\n[agents.a]\n";
 
 /// An agent whose guardrail `check` trips on `word`.
 pub fn blocking(word: &str) -> String {
@@ -262,7 +264,7 @@ fn a_change_just_before_the_start_is_not_missed() {
 
 #[test]
 fn a_run_keeps_the_set_that_it_started_with() {
-    let project = Project::new(r#"agents.a.tools = ["misfit"]"#);
+    let project = Project::new("tracing.enabled = false\nagents.a.tools = [\"misfit\"]");
     let watched = Watched::start(project.replies([act("echo", "x"), say("one")]));
     let mut events = watched.live.current().runner().run("hello").stream();
     block_on(events.next()).unwrap();

@@ -81,6 +81,10 @@ fn no_key_is_implied() {
         .exits(2)
         .stderr
         .has("UNSET_KEY is not set");
+    for key in ["header", "prefix"] {
+        let keys = format!("api = 'otlp', {key} = 'x'");
+        exporting(&keys).run(&["validate"]).exits(2).stderr.has("missing key `api_key_env`");
+    }
     exporting("api = 'otpl'").ask("hi").exits(2).stderr.has("did you mean `otlp`");
 
     let collector = Collector::answering(200);
@@ -106,6 +110,9 @@ fn the_standard_variables_say_where_otlp_goes() {
         project.env("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", format!("{}/exact", collector.origin));
     project.ask("hi").exits(0);
     assert_eq!(collector.requests.try_recv().unwrap().0, "/exact");
+
+    let project = project.env("OTEL_EXPORTER_OTLP_TRACES_HEADERS", "a b=c");
+    project.ask("hi").exits(2).stderr.has("in OTEL_EXPORTER_OTLP_TRACES_HEADERS");
 
     let project = project.env("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc");
     project.ask("hi").exits(2).stderr.has("asks for gRPC");

@@ -11,7 +11,9 @@ use banister::trace::{
     TraceOptions, TraceRecord, Tracer,
 };
 use banister::{Agent, Call, Context, Runner, block_on, tool};
+use futures::future::BoxFuture;
 use serde_json::{Map, Value, json};
+use tokio::sync::Notify;
 
 use crate::support::TextChecks;
 
@@ -115,11 +117,11 @@ fn one_trace_holds_several_runs_and_ends_after_them() {
     let (runner, recorder) = traced([agent("a", "").input_guardrail(trips_on("stop"))], false);
     let id: TraceId = format!("trace_{}", "Z9".repeat(16)).parse().unwrap();
     let trace = runner.tracer().start(TraceOptions { id: Some(id.clone()), .."Jokes".into() });
-    let first = block_on(trace.scope(async {
-        Span::custom("draft", Value::Null).scope(runner.run("one").into_future()).await
-    }));
-    let second = block_on(trace.scope(runner.run("stop").into_future()));
-    let untraced = block_on(trace.scope(runner.run("three").without_tracing().into_future()));
+    let first = block_on(
+        trace.scope(async { Span::custom("draft", Value::Null).scope(runner.run("one")).await }),
+    );
+    let second = block_on(trace.scope(runner.run("stop")));
+    let untraced = block_on(trace.scope(runner.run("three").without_tracing()));
     assert!(!recorder.events.lock().unwrap().contains(&"close Jokes".into()));
     trace.finish();
 
@@ -170,6 +172,47 @@ fn a_cancelled_run_is_recorded_as_that() {
     let recording = &recorder.recordings()[0];
     assert_eq!(recording.status, Status::Cancelled);
     assert_eq!(recording.spans[0].to_json()["span_data"]["verdict"], "cancelled");
+}
+
+/// A run whose tool hands the prompt to a run of its own, and then does `after`.
+fn with_an_inner_run(after: fn() -> BoxFuture<'static, ()>) -> (Runner, Arc<Recorder>) {
+    let inner = Runner::builder().agent(agent("inner", "").input_guardrail(trips_on("marigold")));
+    let inner = inner.build().unwrap();
+    let ask = tool::function("ask", "", move |_: Map<String, Value>, call: Call| {
+        let run = inner.run(&*call.conversation()[0].content);
+        async move {
+            let passed = run.await.is_ok();
+            after().await;
+            Ok(passed.to_string())
+        }
+    });
+    let script = "rule = [{ after = 'ask', say = 'Done.' }, { call = 'ask', arguments = {} }]";
+    traced([agent("outer", script).tool(ask)], true)
+}
+
+#[test]
+fn what_an_inner_run_blocks_is_taken_from_the_outer_runs_spans() {
+    let (runner, recorder) = with_an_inner_run(|| Box::pin(async {}));
+    for prompt in ["juniper", "marigold"] {
+        runner.run(prompt).wait().unwrap();
+    }
+    format!("{:?}", recorder.recordings()).has("juniper").has("tripwire").lacks("marigold");
+}
+
+#[test]
+fn an_inner_run_does_not_say_how_the_outer_one_ended() {
+    static INNER_IS_OVER: Notify = Notify::const_new();
+    let (runner, recorder) = with_an_inner_run(|| {
+        INNER_IS_OVER.notify_one();
+        Box::pin(std::future::pending())
+    });
+    block_on(async {
+        tokio::select! {
+            _ = runner.run("hi").into_future() => panic!("the tool never returns"),
+            () = INNER_IS_OVER.notified() => {}
+        }
+    });
+    assert_eq!(recorder.recordings()[0].status, Status::Cancelled);
 }
 
 /// All that a host program's subscriber prints during `work`, spans included.

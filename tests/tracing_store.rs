@@ -12,7 +12,7 @@ use banister::trace::{
 };
 use serde_json::{Map, Value, json};
 
-use crate::support::{Project, TextChecks, act, call, say};
+use crate::support::{Project, Reply, TextChecks, act, call, eventually, say};
 
 const GUARDED: &str = r#"
     guardrails.input = ["pii", "g"]
@@ -91,6 +91,25 @@ fn traces_are_listed_newest_first_and_filtered() {
 }
 
 #[test]
+fn a_pass_through_is_listed_as_it_ended() {
+    let config = r#"
+        guardrails.input = ["lax", "g"]
+        plugins.lax = { source = "misfit", on_error = "allow", config = { on = "odd", verdict = "quote" } }
+        plugins.g = { source = "misfit", config = { on = "stop", verdict = "trip" } }
+    "#;
+    let unreadable = Reply::raw(200, &[("content-type", "application/json")], "[]");
+    let project = Project::new(config).replies([say("Hi."), unreadable]);
+    let server = project.serve();
+    for (text, code, status) in
+        [("odd", 200, "completed"), ("stop", 400, "blocked"), ("hi", 502, "failed")]
+    {
+        server.chat_with("default", text, &[("x-banister-group", text)]).is(code);
+        let trace = eventually("its trace", || list(&project, &["--group", text]).pop());
+        assert_eq!(trace["status"], status);
+    }
+}
+
+#[test]
 fn recorded_text_cannot_drive_a_terminal() {
     let hostile = "x\u{1b}[2J\u{9b}31m\ry";
     let project = Project::new("tracing.include_sensitive_data = true\nagents.a = {}")
@@ -161,7 +180,10 @@ fn id(number: u32) -> TraceId {
 
 /// A run with a span of each kind.
 fn recording(number: u32, text: &str) -> Arc<Recording> {
-    let (name, time) = (|| String::from("n"), SystemTime::UNIX_EPOCH + Duration::from_secs(9));
+    fn name<T: From<&'static str>>() -> T {
+        "n".into()
+    }
+    let time = SystemTime::UNIX_EPOCH + Duration::from_secs(9);
     let (stage, verdict, digest) = ("input".into(), "reject".into(), Some(name()));
     let usage = Usage { requests: 1, input_tokens: 2, output_tokens: 3 };
     let kinds = [

@@ -99,7 +99,9 @@ impl Runner {
         guards: &[Guard],
         text: &str,
     ) -> Checked {
-        trace::hold_text(Box::pin(self.check_held(context, stage, guards, text))).await
+        let status =
+            |checked: &Checked| checked.outcome.is_ok().then_some(trace::Status::Completed);
+        trace::hold_text(Box::pin(self.check_held(context, stage, guards, text)), status).await
     }
 
     async fn check_held(

@@ -146,7 +146,12 @@ impl Run {
         };
         let own_trace =
             trace::current_trace_id().is_none().then(|| self.runner.tracer().start(options));
-        let running = Box::pin(async { trace::hold_text(self.execute(events)).await });
+        let status = |outcome: &Result<RunResult, RunError>| match outcome {
+            Ok(_) => Some(Status::Completed),
+            Err(error) if error.cause.blocked_by().is_some() => Some(Status::Blocked),
+            Err(_) => Some(Status::Failed),
+        };
+        let running = Box::pin(async { trace::hold_text(self.execute(events), status).await });
         match &own_trace {
             Some(trace) => Either::Left(trace.scope(running)),
             None => Either::Right(running),
@@ -169,13 +174,7 @@ impl Run {
         let call = Call { agent: agent.into(), context: self.context.clone(), ..Call::default() };
         let mut run = Loop::new(shared.clone(), call, Journal::new(self.session));
         (run.events, run.settings, run.max_turns) = (events, self.settings, self.max_turns);
-        trace::record_status(Status::Cancelled);
         let outcome: Result<_, Cause> = run.run(self.input.0).await;
-        trace::record_status(match &outcome {
-            Ok(_) => Status::Completed,
-            Err(cause) if cause.blocked_by().is_some() => Status::Blocked,
-            Err(_) => Status::Failed,
-        });
 
         let guardrails = shared.ledger.close().await;
         let summary = Summary {

@@ -10,7 +10,7 @@ use super::{Agent, Cause, Runner};
 use crate::guard::{Admission, Ledger, ToolGuard};
 use crate::text::suggest;
 use crate::tool::Definition;
-use crate::trace::{self, TraceOptions};
+use crate::trace::{self, Status, TraceOptions};
 use crate::{Call, Context, HookEvent};
 
 /// An agent's tools, to be called one at a time without its model.
@@ -61,7 +61,10 @@ impl Toolset {
             answer
         };
         let trace = self.runner.tracer().start(trace);
-        trace.scope(Box::pin(async { trace::hold_text(calling).await })).await
+        let status = |answer: &Result<ToolAnswer, Cause>| {
+            answer.as_ref().is_ok_and(|answer| !answer.is_error).then_some(Status::Completed)
+        };
+        trace.scope(Box::pin(async { trace::hold_text(calling, status).await })).await
     }
 
     async fn call_in(&self, run: &Loop, name: &str, arguments: &str) -> Result<ToolAnswer, Cause> {

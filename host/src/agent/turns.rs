@@ -231,7 +231,7 @@ fn seat<'a>(team: &'a Team, name: &str) -> Result<Seat<'a>, Cause> {
 impl Seat<'_> {
     fn span(self) -> Span {
         Span::start(SpanData::Agent {
-            name: self.agent.name.to_string(),
+            name: self.agent.name.clone(),
             handoffs: self.agent.handoffs.iter().map(|handoff| handoff.target.clone()).collect(),
             tools: self.toolbox.tool_names().map(Into::into).collect(),
             output_type: if self.agent.output_schema.is_some() { "json" } else { "str" }.into(),

@@ -114,7 +114,14 @@ impl Config {
             destination =
                 destination.header(name, value).map_err(|fault| error("headers", fault))?;
         }
-        let Some(variable) = &table.api_key_env else { return Ok(destination) };
+        let Some(variable) = &table.api_key_env else {
+            let fault = "missing key `api_key_env`: this only says how its value is sent";
+            return match (&table.header, &table.prefix) {
+                (Some(_), _) => Err(error("header", fault)),
+                (_, Some(_)) => Err(error("prefix", fault)),
+                _ => Ok(destination),
+            };
+        };
         let key = self.secret(&at("api_key_env"), variable)?;
         let (header, prefix) =
             table.header.as_deref().map_or(("Authorization", "Bearer "), |own| (own, ""));

@@ -230,7 +230,7 @@ fn validated(mut verdict: Verdict, subject: &Subject) -> anyhow::Result<Verdict>
 
 fn start_span(guard: &Guard, stage: Stage) -> Span {
     Span::start(SpanData::Guardrail {
-        name: guard.name.to_string(),
+        name: guard.name.clone(),
         stage: stage.as_str().into(),
         // What stands if the span is dropped before a verdict.
         verdict: "cancelled".into(),

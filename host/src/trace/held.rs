@@ -21,38 +21,48 @@ const STRAGGLER_PATIENCE: Duration = Duration::from_secs(1);
 /// Runs that are over, while a task of theirs, such as a cancelled judge, still has spans open.
 static STRAGGLERS: AtomicUsize = AtomicUsize::new(0);
 
-/// Makes `run` one recording, whose text is held back until it is over.
-pub(crate) fn hold_text<F: Future>(run: F) -> impl Future<Output = F::Output> {
+/// Makes `run` one recording, whose text is held back until it is over. Inside another run, it
+/// joins that one's.
+///
+/// `status` says how it ended. `None` is blocked if a guardrail was triggered, and else failed.
+pub(crate) fn hold_text<F: Future>(
+    run: F,
+    status: impl FnOnce(&F::Output) -> Option<Status>,
+) -> impl Future<Output = F::Output> {
     let mut scope = Scope::current();
-    let ending = scope.as_mut().filter(|scope| scope.held.is_none()).map(|scope| {
-        let state = State { spans: Vec::with_capacity(USUAL_SPANS), ..State::default() };
-        let held = Arc::new(Held { trace: scope.trace.clone(), state: Mutex::new(state) });
-        Ending(scope.held.insert(held).clone())
+    let ending = scope.as_mut().map(|scope| {
+        let is_inner = scope.held.is_some();
+        let held = scope.held.get_or_insert_with(|| {
+            let state = State { spans: Vec::with_capacity(USUAL_SPANS), ..State::default() };
+            Arc::new(Held { trace: scope.trace.clone(), state: Mutex::new(state) })
+        });
+        Ending { held: held.clone(), is_inner, status: Some(Status::Cancelled) }
     });
-    Scope::enter(scope, run).inspect(|_| drop(ending))
+    Scope::enter(scope, run).inspect(move |output| {
+        if let Some(mut ending) = ending {
+            ending.status = status(output);
+        }
+    })
 }
 
 /// Takes `value` out of every span of the current run.
 pub(crate) fn forget_value(value: &str) {
-    if let Some(held) = Scope::current().filter(Scope::keeps_text).and_then(|scope| scope.held) {
-        held.state.lock().values.insert(value.into());
-    }
+    with_text(|state| {
+        state.values.insert(value.into());
+    });
 }
 
 /// Takes all text out of the current run's spans.
 pub(crate) fn forget_text() {
-    with_state(|state| state.forget_text = true);
+    with_text(|state| state.forget_text = true);
 }
 
-/// Says how the current run ends, unless it is told otherwise later.
-pub(crate) fn record_status(status: Status) {
-    with_state(|state| state.status = Some(status));
-}
-
-fn with_state(change: impl FnOnce(&mut State)) {
-    if let Some(held) = Scope::current().and_then(|scope| scope.held) {
+fn with_text(change: impl FnOnce(&mut State)) {
+    Scope::with(|scope| {
+        let held = scope.held.as_ref().filter(|_| scope.keeps_text())?;
         change(&mut held.state.lock());
-    }
+        Some(())
+    });
 }
 
 /// Gives the runs that are over a moment to be delivered.
@@ -64,12 +74,23 @@ pub(super) fn await_stragglers() {
 }
 
 /// Dropped when the run's own future is done or cancelled.
-struct Ending(Arc<Held>);
+struct Ending {
+    held: Arc<Held>,
+    is_inner: bool,
+    status: Option<Status>,
+}
 
 impl Drop for Ending {
     fn drop(&mut self) {
-        STRAGGLERS.fetch_add(1, Ordering::Relaxed);
-        self.0.state.lock().straggler = Some(Straggler);
+        let mut state = self.held.state.lock();
+        if self.is_inner {
+            // The outer run's spans may hold the text that this one did not clear.
+            state.forget_text |= self.status != Some(Status::Completed);
+        } else {
+            state.status = self.status;
+            STRAGGLERS.fetch_add(1, Ordering::Relaxed);
+            state.straggler = Some(Straggler);
+        }
     }
 }
 
@@ -122,6 +143,10 @@ impl Drop for Held {
                 self.trace.each_processor(|processor| processor.on_span_end(span));
             }
         }
-        self.trace.deliver(std::mem::take(&mut state.spans), state.status);
+        let implied = || state.spans.iter().map(Status::of).fold(Status::Failed, Ord::max);
+        let status = state.status.unwrap_or_else(implied);
+        if !state.spans.is_empty() {
+            self.trace.deliver(std::mem::take(&mut state.spans), status);
+        }
     }
 }

@@ -16,7 +16,7 @@ mod tracer;
 
 pub use batch::{BatchProcessor, ExportError, Exporter};
 pub use export::{Destination, Format, HttpExporter};
-pub(crate) use held::{forget_text, forget_value, hold_text, record_status};
+pub(crate) use held::{forget_text, forget_value, hold_text};
 pub(crate) use privacy::{Gate, unquoted};
 pub use record::{Recording, SpanData, SpanId, SpanRecord, Status, TraceId, TraceRecord};
 pub use sdk::timestamp;

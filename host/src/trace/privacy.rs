@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use serde_json::Value;
 
 use super::record::SpanRecord;
@@ -21,13 +21,12 @@ pub(super) struct Scrubber(AhoCorasick);
 impl Scrubber {
     /// `None` if the values are too many to search for.
     pub fn new(values: &HashSet<String>) -> Option<Self> {
-        // A value may also stand inside JSON that is itself a string, such as a call's arguments.
-        let quoted = Vec::from_iter(values.iter().map(|value| Value::from(&**value).to_string()));
-        let escaped = quoted.iter().map(|quoted| &quoted[1..quoted.len() - 1]);
         let searcher = AhoCorasick::builder()
+            // The default for a few values is a DFA, which takes 500 bytes for each of theirs.
+            .kind(Some(AhoCorasickKind::ContiguousNFA))
             .match_kind(MatchKind::LeftmostLongest)
             .ascii_case_insensitive(true)
-            .build(values.iter().map(String::as_str).chain(escaped));
+            .build(values.iter().flat_map(|value| spellings(value)));
         searcher.ok().map(Self)
     }
 
@@ -36,6 +35,22 @@ impl Scrubber {
             rewrite_text(value, &|text| without(&self.0, text));
         }
     }
+}
+
+/// A value as it is, and as it may stand in JSON that is itself a string, such as a call's arguments.
+fn spellings(value: &str) -> Vec<String> {
+    let quoted = Value::from(value).to_string();
+    let escaped = &quoted[1..quoted.len() - 1];
+    let mut ascii = String::new();
+    for unit in escaped.encode_utf16() {
+        match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii() => ascii.push(byte.into()),
+            _ => ascii += &format!("\\u{unit:04x}"),
+        }
+    }
+    let mut spellings = vec![value.into(), escaped.into(), ascii];
+    spellings.dedup();
+    spellings
 }
 
 fn without(searcher: &AhoCorasick, text: &str) -> Option<String> {
@@ -75,15 +90,16 @@ fn rewrite_text(value: &mut Value, rewrite: &impl Fn(&str) -> Option<String>) {
 pub(crate) fn unquoted(mut info: Value, subject: &str) -> Value {
     const SHORTEST_WORD: usize = 4;
     let subject = subject.to_lowercase();
-    let vocabulary: HashSet<_> = words(&subject).filter(|word| !word.is_empty()).collect();
+    let subject = subject.trim();
+    let vocabulary: HashSet<_> = words(subject).collect();
     rewrite_text(&mut info, &|text| {
         let text = text.to_lowercase();
         let quotes =
             words(&text).any(|word| word.len() >= SHORTEST_WORD && vocabulary.contains(word));
         // Short words count where there are no others, as in `bob@x.io`.
-        let mut own = words(&text).filter(|word| !word.is_empty()).peekable();
+        let mut own = words(&text).peekable();
         let is_excerpt = own.peek().is_some() && own.all(|word| vocabulary.contains(word));
-        let is_copy = !subject.trim().is_empty() && text.contains(subject.trim());
+        let is_copy = !subject.is_empty() && text.contains(subject);
         (quotes || is_excerpt || is_copy).then(|| WITHHELD.into())
     });
     info
@@ -98,7 +114,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
             let end = at + first.len_utf8() + second.len_utf8();
             (unspaced(first) && unspaced(second)).then(|| &text[at..end])
         });
-    spaced.chain(pairs)
+    spaced.filter(|word| !word.is_empty()).chain(pairs)
 }
 
 /// Stands before the text of spans that saw something not yet cleared. A gate that is never
@@ -109,8 +125,8 @@ pub(crate) struct Gate(Option<Arc<(AtomicBool, Gate)>>);
 impl Gate {
     /// A closed gate, inside the current one.
     pub fn closed() -> Self {
-        let scope = Scope::current().filter(|scope| scope.keeps_text());
-        Self(scope.map(|scope| Arc::new((AtomicBool::new(false), scope.gate))))
+        let outer = Scope::with(|scope| scope.keeps_text().then(|| scope.gate.clone()));
+        Self(outer.map(|outer| Arc::new((AtomicBool::new(false), outer))))
     }
 
     pub fn open(&self) {
@@ -123,5 +139,28 @@ impl Gate {
         self.0
             .as_deref()
             .is_none_or(|(open, outer)| open.load(Ordering::Relaxed) && outer.is_open())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn scrubber(value: &str) -> Scrubber {
+        Scrubber::new(&HashSet::from([value.into()])).unwrap()
+    }
+
+    #[test]
+    fn a_value_is_found_however_json_spells_it() {
+        let scrubber = scrubber("\"张é😀");
+        for text in [r#"<"张é😀>"#, r#"<\"张é😀>"#, r#"<\"\u5F20\u00e9\ud83d\ude00>"#] {
+            assert_eq!(without(&scrubber.0, text).unwrap(), "<[withheld]>");
+        }
+    }
+
+    #[test]
+    fn a_long_value_takes_little_memory() {
+        let value = String::from_iter(('#'..='Z').cycle().take(100_000));
+        assert!(scrubber(&value).0.memory_usage() < 50 * value.len());
     }
 }

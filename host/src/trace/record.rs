@@ -1,5 +1,6 @@
 //! Traces and spans as processors receive them.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -181,13 +182,13 @@ pub enum SpanData {
     /// An agent's time in charge of the conversation.
     Agent {
         /// The agent's name.
-        name: String,
+        name: Arc<str>,
         /// The agents that it could hand over to.
         handoffs: Vec<String>,
         /// The tools that it could call.
         tools: Vec<String>,
         /// `str` for text, `json` for a structured output.
-        output_type: String,
+        output_type: Cow<'static, str>,
     },
     /// A model call.
     Generation {
@@ -206,11 +207,11 @@ pub enum SpanData {
     /// One guardrail's check of one subject.
     Guardrail {
         /// The guardrail's name.
-        name: String,
+        name: Arc<str>,
         /// `input`, `output`, `tool_input` or `tool_output`.
-        stage: String,
+        stage: Cow<'static, str>,
         /// `allow`, `redact`, `reject`, `tripwire`, `monitor`, `failed` or `cancelled`.
-        verdict: String,
+        verdict: Cow<'static, str>,
         /// Whether it rejected the subject or stopped the run.
         triggered: bool,
         /// The labels of its findings.

@@ -9,7 +9,7 @@ use tracing::field::Empty;
 
 use super::held::Held;
 use super::privacy::Gate;
-use super::record::{SpanData, SpanId, SpanRecord, TraceId};
+use super::record::{SpanData, SpanId, SpanRecord, Status, TraceId};
 use super::tracer::OpenTrace;
 
 tokio::task_local! {
@@ -36,7 +36,12 @@ impl Scope {
     }
 
     pub fn current() -> Option<Self> {
-        SCOPE.try_with(Clone::clone).ok().flatten()
+        Self::with(|scope| Some(scope.clone()))
+    }
+
+    /// Looks at the current scope, without touching the counts that other threads share.
+    pub fn with<T>(look: impl FnOnce(&Self) -> Option<T>) -> Option<T> {
+        SCOPE.try_with(|scope| look(scope.as_ref()?)).ok()?
     }
 
     pub fn enter<F: Future>(scope: Option<Self>, work: F) -> impl Future<Output = F::Output> {
@@ -54,7 +59,7 @@ pub(crate) fn untraced<F: Future>(work: F) -> impl Future<Output = F::Output> {
 }
 
 pub(crate) fn current_trace_id() -> Option<TraceId> {
-    Scope::current().map(|scope| scope.trace.record.id.clone())
+    Scope::with(|scope| Some(scope.trace.record.id.clone()))
 }
 
 /// A step of the current trace. It ends when it is dropped. Outside a trace it records nothing.
@@ -111,8 +116,8 @@ impl Span {
     }
 
     /// Runs `work` inside this span, so that the spans it starts are this one's children.
-    pub fn scope<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
-        Scope::enter(self.inner_scope(), work).instrument(self.mirror.clone())
+    pub fn scope<F: IntoFuture>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
+        Scope::enter(self.inner_scope(), work.into_future()).instrument(self.mirror.clone())
     }
 
     /// Like [`scope`](Self::scope), with the children's text behind `gate`.
@@ -145,11 +150,11 @@ impl Span {
     }
 
     /// Gives a guardrail's span its result.
-    pub(crate) fn record_verdict(&mut self, action: &str, blocks: bool, found: &[String]) {
+    pub(crate) fn record_verdict(&mut self, action: &'static str, blocks: bool, found: &[String]) {
         self.mirror.record("verdict", action);
         self.update(|data| {
             if let SpanData::Guardrail { verdict, triggered, labels, .. } = data {
-                action.clone_into(verdict);
+                *verdict = action.into();
                 *triggered = blocks;
                 *labels = found.into();
             }
@@ -189,7 +194,8 @@ impl Drop for Span {
             Some(held) => held.push(record, scope.gate),
             None => {
                 scope.trace.each_processor(|processor| processor.on_span_end(&record));
-                scope.trace.deliver(vec![record], None);
+                let status = Status::of(&record);
+                scope.trace.deliver(vec![record], status);
             }
         }
     }

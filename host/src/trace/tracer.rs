@@ -1,7 +1,7 @@
 //! Starting traces, and handing them to processors.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 
 use serde_json::{Map, Value};
@@ -95,10 +95,13 @@ impl Tracer {
     }
 }
 
-/// The OpenAI Agents SDK's switch.
+/// The OpenAI Agents SDK's switch. It is read once, since each reading searches the environment.
 pub(crate) fn disabled_by_environment() -> bool {
-    std::env::var("OPENAI_AGENTS_DISABLE_TRACING")
-        .is_ok_and(|value| value == "1" || value.eq_ignore_ascii_case("true"))
+    static IS_DISABLED: LazyLock<bool> = LazyLock::new(|| {
+        std::env::var("OPENAI_AGENTS_DISABLE_TRACING")
+            .is_ok_and(|value| value == "1" || value.eq_ignore_ascii_case("true"))
+    });
+    *IS_DISABLED
 }
 
 /// How a trace is named and found again.
@@ -131,8 +134,8 @@ impl Trace {
     }
 
     /// Runs `work` inside this trace.
-    pub fn scope<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
-        Scope::enter(self.0.clone().map(Scope::root), work)
+    pub fn scope<F: IntoFuture>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
+        Scope::enter(self.0.clone().map(Scope::root), work.into_future())
     }
 
     /// Ends the trace.
@@ -150,12 +153,11 @@ impl OpenTrace {
         self.tracer.include_sensitive_data
     }
 
-    pub fn deliver(&self, spans: Vec<SpanRecord>, status: Option<Status>) {
-        let Some(implied) = spans.iter().map(Status::of).max() else { return };
+    pub fn deliver(&self, spans: Vec<SpanRecord>, status: Status) {
         let recording = Arc::new(Recording {
             trace: self.record.clone(),
             is_first: !self.has_recorded.swap(true, Ordering::Relaxed),
-            status: status.unwrap_or(implied),
+            status,
             spans,
         });
         self.each_processor(|processor| processor.on_recording(&recording));

@@ -79,13 +79,17 @@ pub async fn stream(
     outcome
 }
 
-async fn traced<T>(job: &Job, work: impl Future<Output = T>) -> T {
+async fn traced<T>(
+    job: &Job,
+    work: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, Failure> {
     let workflow_name = Some("Pass-through".into());
     let options = TraceOptions { workflow_name, ..job.caller.trace.clone() };
     let trace = job.deployment.runner().tracer().start(options);
     // Boxed, since each scope around it would hold a copy of a large future.
     let work = Box::pin(work);
-    trace.scope(async { trace::hold_text(work).await }).await
+    let status = |outcome: &Result<T, Failure>| outcome.is_ok().then_some(trace::Status::Completed);
+    trace.scope(async { trace::hold_text(work, status).await }).await
 }
 
 /// Clears the request, and sends it on.

@@ -14,7 +14,7 @@ impl Format {
     /// OTLP, for the resource that `OTEL_SERVICE_NAME` and `OTEL_RESOURCE_ATTRIBUTES` describe.
     pub fn otlp() -> Result<Self, String> {
         let mut resource = IndexMap::from([("service.name".to_owned(), "banister".to_owned())]);
-        resource.extend(pairs(variable("OTEL_RESOURCE_ATTRIBUTES"))?);
+        resource.extend(pairs(&variable("OTEL_RESOURCE_ATTRIBUTES").unwrap_or_default())?);
         resource
             .extend(variable("OTEL_SERVICE_NAME").map(|(_, name)| ("service.name".into(), name)));
         Ok(Self::Otlp { resource: resource.into_iter().collect() })
@@ -36,10 +36,10 @@ impl Destination {
         let url = url.ok_or_else(|| format!("{name} is not a URL such as {DEFAULT_ENDPOINT}"))?;
 
         let mut destination = Self::new(Format::otlp()?, url);
-        for (name, value) in pairs(setting("HEADERS"))? {
+        let headers = setting("HEADERS").unwrap_or_default();
+        for (name, value) in pairs(&headers)? {
             let added = destination.header(&name, &value);
-            destination =
-                added.map_err(|fault| format!("in OTEL_EXPORTER_OTLP_HEADERS, {fault}"))?;
+            destination = added.map_err(|fault| format!("in {}, {fault}", headers.0))?;
         }
         if let Some((name, millis)) = setting("TIMEOUT") {
             let millis = millis.parse().map_err(|_| format!("{name} is not in milliseconds"))?;
@@ -76,8 +76,7 @@ fn setting(key: &str) -> Option<(String, String)> {
 }
 
 /// `key=value,key=value`, with the values percent-encoded.
-fn pairs(variable: Option<(String, String)>) -> Result<Vec<(String, String)>, String> {
-    let (name, list) = variable.unwrap_or_default();
+fn pairs((name, list): &(String, String)) -> Result<Vec<(String, String)>, String> {
     let pair = |pair: &str| {
         let (key, value) = pair.split_once('=')?;
         Some((key.trim().into(), percent_decode_str(value.trim()).decode_utf8().ok()?.into()))

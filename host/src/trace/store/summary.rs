@@ -46,7 +46,8 @@ impl TraceSummary {
             SpanData::Guardrail { name, stage, verdict, triggered, .. }
                 if !matches!(&**verdict, "allow" | "cancelled") =>
             {
-                let (guardrail, stage, verdict) = (name.clone(), stage.clone(), verdict.clone());
+                let (guardrail, stage, verdict) =
+                    (name.to_string(), stage.to_string(), verdict.to_string());
                 Some(Objection { guardrail, stage, verdict, triggered: *triggered })
             }
             _ => None,
