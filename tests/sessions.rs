@@ -163,7 +163,7 @@ fn runs_that_start_together_leave_a_valid_history(backend: &Backend) {
     let start =
         |_| project.command(&["run", "--session=s", "--max-turns=2", "Go"]).spawn().unwrap();
     for child in Vec::from_iter((0..6).map(start)) {
-        Outcome::from(child.wait_with_output().unwrap()).exits(1).stderr.has("after 2 turns");
+        Outcome::from(child.wait_with_output().unwrap()).exits(1).stderr.has("by turn 2");
     }
     project.server.script("main", [say("Done.")]);
     ask(&project, "Well?").exits(0);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 use super::document::Document;
 use super::marks::{self, Mark};
@@ -22,6 +22,8 @@ impl Masker {
         let mut entries = Vec::from_iter(vault.entries().filter(|(label, ..)| is_chosen(label)));
         entries.sort();
         let searcher = AhoCorasick::builder()
+            // The default would build a table many times the size of a long value.
+            .kind(Some(AhoCorasickKind::ContiguousNFA))
             .match_kind(MatchKind::LeftmostLongest)
             .ascii_case_insensitive(true)
             .build(entries.iter().map(|(_, value, _)| value.as_bytes()));
