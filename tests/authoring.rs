@@ -1,6 +1,7 @@
 //! `plugin new`, `test`, `inspect` and `list`, where no other language's tools are needed.
 
 use std::fs;
+use std::time::{Duration, UNIX_EPOCH};
 
 use serde_json::json;
 
@@ -30,6 +31,31 @@ fn build_names_a_missing_toolchain() {
         project.run(&["plugin", "new", language, "--lang", language]).exits(0);
         project.run(&["plugin", "build", language]).exits(1).stderr.has(advice);
     }
+}
+
+#[test]
+fn test_and_push_tell_of_code_that_is_not_built() {
+    let project = Project::empty();
+    project.run(&["plugin", "new", "ids", "--lang", "python"]).exits(0);
+    let in_project = |args: &[&str]| -> Outcome {
+        project.command(args).current_dir(project.path("ids")).output().unwrap().into()
+    };
+    let touch = |name: &str, seconds| {
+        let file = fs::File::options().write(true).open(project.path("ids").join(name)).unwrap();
+        file.set_modified(UNIX_EPOCH + Duration::from_secs(seconds)).unwrap();
+    };
+    for args in [&["plugin", "test"][..], &["plugin", "push", "oci://127.0.0.1:1/ids"]] {
+        in_project(args).stderr.has("ids.wasm is not built yet; run `banister plugin build`");
+    }
+
+    // The cases are newer than the build, which is no reason for another.
+    fs::write(project.path("ids/ids.wasm"), "").unwrap();
+    for (name, seconds) in [("plugin.py", 1), ("pyproject.toml", 1), ("ids.wasm", 2)] {
+        touch(name, seconds);
+    }
+    in_project(&["plugin", "test"]).stderr.lacks("banister plugin build");
+    touch("plugin.py", 3);
+    in_project(&["plugin", "test"]).stderr.has("ids.wasm is older than its code");
 }
 
 #[test]

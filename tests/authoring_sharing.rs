@@ -89,6 +89,38 @@ fn a_file_is_copied_and_pinned_and_granted_nothing() {
 }
 
 #[test]
+fn no_other_code_is_displaced_unasked() {
+    let wasm = guests::wasm("tally");
+    let project = operator().bytes("new/tally.wasm", &wasm).file("plugins/tally.wasm", "ours");
+    // A fault in another table hides neither a file nor a bundled plugin.
+    let project = project.file("banister.toml", "[plugins.missing]\n");
+    for name in ["tally", "pii"] {
+        add_fails(&project, &["new/tally.wasm", "--name", name], "already a plugin");
+    }
+    // The name stands for this code, but its copy would land on another table's.
+    let tables = "plugins.tally.source = 'new/tally.wasm'\nplugins.ours.source = 'tally'\n";
+    let project = project.file("banister.toml", tables);
+    add_fails(&project, &["new/tally.wasm"], "already a plugin");
+    assert_eq!(fs::read_to_string(project.path("plugins/tally.wasm")).unwrap(), "ours");
+}
+
+#[test]
+fn additions_at_once_all_keep_their_tables() {
+    let project = operator().bytes("tally.wasm", guests::wasm("tally"));
+    project.run(&["plugin", "add", "tally.wasm"]).exits(0);
+    let names = Vec::from_iter((0..8).map(|number| format!("copy{number}")));
+    let start = |name: &String| {
+        project.command(&["plugin", "add", "tally.wasm", "--name", name]).spawn().unwrap()
+    };
+    for child in Vec::from_iter(names.iter().map(start)) {
+        assert!(child.wait_with_output().unwrap().status.success());
+    }
+    for name in names {
+        config(&project).has(&format!("[plugins.{name}]"));
+    }
+}
+
+#[test]
 fn a_download_that_is_not_whole_changes_nothing() {
     let (host, _server) = serve(|uri, _| match uri.path() {
         "/tally.wasm" => Redirect::temporary("/stored").into_response(),

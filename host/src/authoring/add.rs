@@ -1,5 +1,6 @@
 //! Putting someone's plugin into a configuration: pinned, and granted nothing.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::{fmt, fs, io};
@@ -103,12 +104,7 @@ pub async fn add(config: &Config, addition: Addition, sandbox: &Sandbox) -> Resu
     let wasm = whence.fetch(sha256.as_deref()).await?;
     let inspection =
         Inspection::unstarted(&name, whence.to_string(), &wasm, sandbox).await?.under(config);
-    if !replace && is_another(config, &name, &wasm, &inspection.sha256).await? {
-        return Err(ConfigError::new(format!(
-            "there is already a plugin `{name}`; choose another `--name`, or use `--replace` to give this one its place and its grants"
-        ))
-        .into());
-    }
+    let is_taken = is_another(config, &name, &wasm, &inspection.sha256).await;
 
     let (directory, _) =
         deployment::plugin_directories(config).into_iter().next().unwrap_or_default();
@@ -117,6 +113,15 @@ pub async fn add(config: &Config, addition: Addition, sandbox: &Sandbox) -> Resu
         Whence::Registry(reference) => (reference.to_string(), None),
         _ => (copy.to_string_lossy().replace('\\', "/"), Some(config.directory().join(copy))),
     };
+    let _turn = wait_for_turn(config.directory());
+    let former = copy.as_ref().and_then(|copy| fs::read(copy).ok());
+    if !replace && (is_taken || former.as_ref().is_some_and(|former| *former != wasm)) {
+        return Err(ConfigError::new(format!(
+            "there is already a plugin `{name}`; choose another `--name`, or use `--replace` to give this one its place and its grants"
+        ))
+        .into());
+    }
+
     let path = config.path();
     let text = match crate::text::read_file(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
@@ -128,7 +133,6 @@ pub async fn add(config: &Config, addition: Addition, sandbox: &Sandbox) -> Resu
     let write = |path: &Path, bytes: &[u8]| {
         replace_file(path, bytes).with_context(|| format!("cannot write {}", path.display()))
     };
-    let former = copy.as_ref().and_then(|copy| fs::read(copy).ok());
     copy.iter().try_for_each(|copy| write(copy, &wasm))?;
     // A link to the file stays a link.
     let written = write(&path.canonicalize().unwrap_or(path.into()), edited.as_bytes());
@@ -138,15 +142,26 @@ pub async fn add(config: &Config, addition: Addition, sandbox: &Sandbox) -> Resu
     written.map(|()| inspection)
 }
 
+/// Keeps two additions at once from losing one's table, where a directory can be locked. The file
+/// cannot hold the lock, since it is replaced.
+fn wait_for_turn(directory: &Path) -> Option<fs::File> {
+    fs::File::open(directory.join(".")).ok().filter(|directory| directory.lock().is_ok())
+}
+
 /// Whether `name` already stands for other code than `wasm`.
-async fn is_another(config: &Config, name: &str, wasm: &[u8], sha256: &str) -> Result<bool> {
-    if let Some(table) = config.file.plugins.get(name) {
-        if let Some(pin) = &table.sha256 {
-            return Ok(oci::check_pin(Some(pin), &format!("sha256:{sha256}")).is_err());
-        }
-        return Ok(!deployment::component(config, name).await.is_ok_and(|(old, _)| *old == *wasm));
+async fn is_another(config: &Config, name: &str, wasm: &[u8], sha256: &str) -> bool {
+    let Some(table) = config.file.plugins.get(name) else {
+        // Not through the catalog, which a fault in any other plugin's table keeps from answering.
+        let file = deployment::plugin_directories(config)
+            .into_iter()
+            .find_map(|(_, directory)| fs::read(directory.join(format!("{name}.wasm"))).ok());
+        let old = file.map(Cow::Owned).or_else(|| Some(deployment::bundled::plugin(name)?.wasm));
+        return old.is_some_and(|old| *old != *wasm);
+    };
+    match &table.sha256 {
+        Some(pin) => oci::check_pin(Some(pin), &format!("sha256:{sha256}")).is_err(),
+        None => !deployment::component(config, name).await.is_ok_and(|(old, _)| *old == *wasm),
     }
-    Ok(deployment::component(config, name).await.is_ok_and(|(old, _)| *old != *wasm))
 }
 
 /// `text` with the two keys set in `[plugins.NAME]`, and all else as it was written.

@@ -16,6 +16,7 @@ const POLL: Duration = Duration::from_millis(250);
 /// What the tools write, beside hidden folders and the plugin itself.
 const GENERATED: [&str; 5] =
     ["target", "node_modules", "__pycache__", "Cargo.lock", "package-lock.json"];
+const CODE: [&str; 3] = ["rs", "py", "js"];
 
 /// A plugin that was built.
 pub struct Built {
@@ -42,6 +43,20 @@ pub async fn build(directory: &Path, also_into: Option<&Path>, sandbox: &Sandbox
         replace_file(&path, &wasm).with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(Built { file, size: wasm.len() as u64 })
+}
+
+/// Warns an author who is about to use the last build for code that has changed since.
+pub fn warn_if_unbuilt(package: &Package) {
+    let is_code = |path: &Path| {
+        path.ends_with(package.language.manifest())
+            || path.extension().is_some_and(|extension| CODE.iter().any(|code| extension == *code))
+    };
+    let built = package.component().metadata().and_then(|file| file.modified()).ok();
+    let sources = sources(&package.directory);
+    if sources.iter().any(|(path, (changed, _))| is_code(path) && *changed > built) {
+        let state = if built.is_some() { "is older than its code" } else { "is not built yet" };
+        tracing::warn!("{}.wasm {state}; run `banister plugin build`", package.name());
+    }
 }
 
 /// Notices when a project's sources change.

@@ -13,7 +13,7 @@ mod toolchains;
 mod trial;
 
 pub use add::{Addition, Whence, add};
-pub use build::{Built, Changes, build};
+pub use build::{Built, Changes, build, warn_if_unbuilt};
 pub use cases::CASES_FILE;
 pub use inspect::{Inspection, Need, inspect};
 pub use package::{Kind, Language, Package};

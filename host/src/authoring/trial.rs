@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::cases::{Case, Cases, Ending, Event, Outcome};
-use super::streaming;
+use super::{Package, streaming, warn_if_unbuilt};
 use crate::config::{Config, ConfigError, Source};
 use crate::deployment::{Deployment, Scope};
 use crate::guard::{Check, Decision, Guard, Ledger, Stage, Stop};
@@ -61,6 +61,11 @@ impl Trial {
             ConfigError::new(format!("cannot read {}: {error}", path.display()))
         })?;
         let cases: Cases = source.parse()?;
+        if let Ok(package) = Package::read(&path.with_file_name("."))
+            && package.name() == cases.plugin
+        {
+            warn_if_unbuilt(&package);
+        }
         let calls = Arc::<Mutex<Vec<CallReport>>>::default();
         let heard = calls.clone();
         let observer = Arc::new(move |call: &CallReport| heard.lock().push(call.clone()));

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
-use banister::authoring::{Package, Whence};
+use banister::authoring::{Package, Whence, warn_if_unbuilt};
 use banister::oci::{self, Reference};
 
 use crate::cli::exit::Usage;
@@ -25,7 +25,7 @@ impl Args {
     pub async fn execute(self, project: &Project) -> anyhow::Result<Exit> {
         let file = Whence::File(match self.file {
             Some(file) => file,
-            None => Package::read(".".as_ref())?.component(),
+            None => Package::read(".".as_ref()).inspect(warn_if_unbuilt)?.component(),
         });
         let wasm = file.fetch(None).await?;
         let examined = project.sandbox()?.examine(&file.name(), &wasm).await;
