@@ -8,7 +8,7 @@ const CUTS_TO_TRY = 8;
 // Scripts that put no space between words. Two of their characters count as one word.
 const UNSPACED = "\\u3040-\\u30ff\\u3400-\\u9fff\\uac00-\\ud7a3";
 const WORD = new RegExp(`([${UNSPACED}])|[^\\s${UNSPACED}]+`, "g");
-const DIGIT = /\d/;
+const DIGIT = /[0-9\uff10-\uff19]/;
 
 /** @param {Verdict} verdict */
 const blocks = ({ action }) => action === "reject" || action === "tripwire";
