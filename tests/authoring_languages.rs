@@ -105,9 +105,7 @@ impl Author {
     /// HTTP, context, agents and randomness, through the helper.
     fn probe(&self) {
         let (server, other) = (&self.project.server, ModelServer::start());
-        // JavaScript's engine aborts when the body of a refused request cannot be written.
-        let refused = if self.language == "js" { "failed" } else { "error" };
-        let cases = include_str!("authored/probes.toml").replace("$REFUSED", refused);
+        let cases = include_str!("authored/probes.toml");
         self.write(
             "words/probes.toml",
             &cases.replace("$SERVER", server.origin()).replace("$OTHER", other.origin()),

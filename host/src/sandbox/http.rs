@@ -100,8 +100,13 @@ impl WasiHttpHooks for Gateway {
         let admitted = admit(&self.0, &request);
         let account = self.0.clone();
         Box::new(async move {
+            // Read even if the request is refused. Dropping it would race the guest's writes, and
+            // JavaScript's engine aborts when one fails.
+            let (head, body) = request.into_parts();
+            let body = whole_body(&account, body).await;
             let (url, reach) = admitted?;
-            let response = send(account, url, reach, request).await?;
+            let response =
+                send(account, url, reach, http::Request::from_parts(head, body?)).await?;
             Ok((response, Box::new(async { Ok(()) }) as Pending<()>))
         })
     }
@@ -125,19 +130,23 @@ fn admit(account: &Account, request: &http::Request<WasiBody>) -> Result<(Url, R
     }
 }
 
+async fn whole_body(account: &Account, mut body: WasiBody) -> Result<Vec<u8>, Error> {
+    let mut whole = Vec::new();
+    while let Some(frame) = body.frame().await {
+        if let Ok(bytes) = frame?.into_data() {
+            whole.extend_from_slice(&counted(account, bytes)?);
+        }
+    }
+    Ok(whole)
+}
+
 async fn send(
     account: Arc<Account>,
     url: Url,
     reach: Reach,
-    request: http::Request<WasiBody>,
+    request: http::Request<Vec<u8>>,
 ) -> Result<http::Response<WasiBody>, Error> {
-    let (mut head, mut body) = request.into_parts();
-    let mut outgoing = Vec::new();
-    while let Some(frame) = body.frame().await {
-        if let Ok(bytes) = frame?.into_data() {
-            outgoing.extend_from_slice(&counted(&account, bytes)?);
-        }
-    }
+    let (mut head, outgoing) = request.into_parts();
     head.headers.remove(HOST);
     head.headers.remove(CONTENT_LENGTH);
     for (name, value) in account.terms.grants.credentials_for(&url) {
