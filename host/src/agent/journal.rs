@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use tokio::sync::Mutex;
+use parking_lot::Mutex;
 
 use super::Cause;
 use crate::Message;
-use crate::session::Session;
+use crate::session::{Session, Writer};
 
 /// The cleared messages of a run, for its session and its result.
 #[derive(Default)]
@@ -21,6 +21,7 @@ struct State {
     /// Kept only once something has come of them, so that a run which is blocked or fails at
     /// once leaves nothing, and can be sent again.
     pending: Vec<Message>,
+    writer: Writer,
 }
 
 impl Journal {
@@ -39,20 +40,22 @@ impl Journal {
         &mut self.state.get_mut().pending
     }
 
-    /// Keeps the pending messages and `messages`, all or none.
+    /// Keeps the pending messages and `messages`, all or none, even if the run is cancelled meanwhile.
     pub async fn keep(&self, messages: impl IntoIterator<Item = Message>) -> Result<(), Cause> {
-        let messages = Vec::from_iter(messages);
-        let mut state = self.state.lock().await;
-        let mut batch = std::mem::take(&mut state.pending);
-        batch.extend(messages);
-        for message in &mut batch {
-            message.forget_reasoning();
+        let writing = {
+            let mut state = self.state.lock();
+            let mut batch = std::mem::take(&mut state.pending);
+            batch.extend(messages);
+            batch.iter_mut().for_each(Message::forget_reasoning);
+            let session = self.session.clone().filter(|_| !batch.is_empty());
+            let writing = session.map(|session| state.writer.append(session, batch.clone()));
+            state.kept.extend(batch);
+            writing
+        };
+        match writing {
+            Some(writing) => writing.await.map_err(failure),
+            None => Ok(()),
         }
-        if let Some(session) = self.session.as_ref().filter(|_| !batch.is_empty()) {
-            session.append(&batch).await.map_err(failure)?;
-        }
-        state.kept.extend(batch);
-        Ok(())
     }
 
     pub fn into_messages(self) -> Vec<Message> {

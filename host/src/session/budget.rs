@@ -2,10 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 
-use async_trait::async_trait;
-use parking_lot::Mutex;
-
-use super::Session;
 use crate::{Message, Role};
 
 /// Opens a history whose user's message no longer fits. Some servers insist on one first.
@@ -92,34 +88,5 @@ fn rename_repeated_calls(messages: &mut [Message]) {
         if let Some(id) = message.tool_call_id.as_ref().and_then(|id| latest.get(id)) {
             message.tool_call_id = Some(id.clone());
         }
-    }
-}
-
-/// A session that keeps to a budget and is never stored.
-pub struct MemorySession {
-    budget: Budget,
-    /// Each with its size.
-    messages: Mutex<Vec<(Message, u64)>>,
-}
-
-impl MemorySession {
-    /// A session with no messages yet.
-    pub fn new(budget: Budget) -> Self {
-        Self { budget, messages: Mutex::default() }
-    }
-}
-
-#[async_trait]
-impl Session for MemorySession {
-    async fn history(&self) -> anyhow::Result<Vec<Message>> {
-        let all = self.messages.lock();
-        let first = all.len() - self.budget.room_for(all.iter().rev().map(|(_, size)| *size));
-        Ok(self.budget.tidy(all[first..].to_vec(), first > 0))
-    }
-
-    async fn append(&self, messages: &[Message]) -> anyhow::Result<()> {
-        let sized = |message: &Message| (message.clone(), super::encode(message).len() as u64);
-        self.messages.lock().extend(messages.iter().map(sized));
-        Ok(())
     }
 }

@@ -2,14 +2,19 @@
 
 mod budget;
 mod database;
+mod memory;
 mod store;
+mod writer;
 
 use async_trait::async_trait;
 
 use crate::Message;
-pub use budget::{Budget, MemorySession};
+pub use budget::Budget;
 pub use database::Database;
+pub use memory::MemorySession;
 pub use store::{SessionInfo, SessionStore};
+pub(crate) use writer::Writer;
+pub use writer::finish_writes;
 
 /// One conversation's history. A run stores only what its guardrails cleared.
 #[async_trait]
@@ -18,6 +23,7 @@ pub trait Session: Send + Sync {
     async fn history(&self) -> anyhow::Result<Vec<Message>>;
 
     /// Adds all of `messages` side by side, or none. A tool call always comes with its result.
+    /// A run appends in a task of its own, which cancelling the run does not stop.
     async fn append(&self, messages: &[Message]) -> anyhow::Result<()>;
 }
 

@@ -111,7 +111,6 @@ impl SessionStore {
     }
 }
 
-#[derive(Clone)]
 struct Stored {
     store: SessionStore,
     key: String,
@@ -132,17 +131,12 @@ impl Session for Stored {
         if messages.is_empty() {
             return Ok(());
         }
-        let (session, bodies) = (self.clone(), Vec::from_iter(messages.iter().map(encode)));
-        // A task of its own, so that cancelling the run does not lose a call that has finished.
-        let writing = tokio::spawn(async move {
-            session.insert(session.store.pool().await?, bodies).await.map_err(plain)
-        });
-        writing.await?
+        self.insert(self.store.pool().await?, messages).await.map_err(plain)
     }
 }
 
 impl Stored {
-    async fn insert(&self, pool: &AnyPool, bodies: Vec<String>) -> sqlx::Result<()> {
+    async fn insert(&self, pool: &AnyPool, messages: &[Message]) -> sqlx::Result<()> {
         let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
         // This comes first because it takes the lock that puts concurrent appends in order.
         let reserve = "INSERT INTO banister_sessions AS earlier VALUES ($1, $2, $3, $4, $5)
@@ -150,11 +144,11 @@ impl Stored {
             SET messages = earlier.messages + $4, updated = $5
             RETURNING messages - $4";
         let reserve = sqlx::query_scalar(reserve).bind(&self.key).bind(&self.owner).bind(&self.id);
-        let reserve = reserve.bind(bodies.len() as i64).bind(now as i64);
+        let reserve = reserve.bind(messages.len() as i64).bind(now as i64);
 
         let mut transaction = pool.begin().await?;
         let first: i64 = reserve.fetch_one(&mut *transaction).await?;
-        for (position, body) in (first..).zip(bodies) {
+        for (position, body) in (first..).zip(messages.iter().map(encode)) {
             let insert = sqlx::query("INSERT INTO banister_messages VALUES ($1, $2, $3)");
             transaction.execute(insert.bind(&self.key).bind(position).bind(body)).await?;
         }
