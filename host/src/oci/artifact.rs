@@ -73,3 +73,42 @@ pub fn layer(manifest: &[u8]) -> Result<Descriptor> {
     );
     Ok(layer)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::select;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn arbitrary_bytes_are_no_manifest(bytes: Vec<u8>) {
+            prop_assert!(layer(&bytes).is_err());
+        }
+
+        #[test]
+        fn only_one_component_of_a_sound_name_and_size_is_taken(
+            layers in prop::collection::vec((
+                select(&[LAYER_TYPE, CONFIG_TYPE][..]),
+                prop_oneof![
+                    "sha256:[0-9a-f]{64}".prop_map(|digest| (digest, true)),
+                    "sha(256|512):[0-9a-f]{61,62}(/\\.\\.|[A-F?é]{2})".prop_map(|digest| (digest, false)),
+                ],
+                select(&[0, MAX_COMPONENT_BYTES, MAX_COMPONENT_BYTES + 1, u64::MAX][..]),
+            ), 0..4),
+        ) {
+            let listed = layers.iter().map(|(kind, (digest, _), size)| {
+                json!({ "mediaType": kind, "digest": digest, "size": size })
+            });
+            let manifest = json!({ "layers": Vec::from_iter(listed) }).to_string();
+            let expected = match Vec::from_iter(layers.iter().filter(|layer| layer.0 == LAYER_TYPE))[..] {
+                [(_, (digest, true), ..=MAX_COMPONENT_BYTES)] => Some(digest.clone()),
+                _ => None,
+            };
+            prop_assert_eq!(layer(manifest.as_bytes()).ok().map(|layer| layer.digest), expected);
+        }
+    }
+}

@@ -35,17 +35,15 @@ pub async fn pull(reference: &Reference, pin: Option<&str>) -> Result<Vec<u8>> {
     let mut registry = Registry::new(reference, "pull");
     let manifest = match reference.digest().and_then(|digest| store.get(digest)) {
         Some(manifest) => manifest,
-        None => registry.manifest().await?,
+        None => registry.manifest().await.inspect(|manifest| store.put(manifest))?,
     };
     let layer = artifact::layer(&manifest)?;
     check_pin(pin, &layer.digest)?;
     let wasm = match store.get(&layer.digest) {
         Some(wasm) => wasm,
-        None => registry.blob(&layer.digest, layer.size).await?,
+        None => registry.blob(&layer.digest, layer.size).await.inspect(|wasm| store.put(wasm))?,
     };
-    for entry in [&manifest, &wasm, &link(&layer.digest)] {
-        store.put(entry);
-    }
+    store.put(&link(&layer.digest));
     Ok(wasm)
 }
 

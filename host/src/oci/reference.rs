@@ -102,6 +102,8 @@ impl fmt::Display for Reference {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -123,6 +125,28 @@ mod tests {
             "r.test/a@sha256:../x",
         ] {
             assert!(format!("oci://{rest}").parse::<Reference>().is_err(), "{rest}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_text_is_refused_or_stays_within_its_repository(
+            host in r"r\.test|R\.TEST:5000|\[::1\]|[a-c0-9.:@\[\]-]{0,6}",
+            repository in r"[ab]{1,2}(/[ab]{1,2})?|[ab/._-]{1,6}",
+            rest in r"(:[aZ1._-]{0,3})?(@sha256:[0-9a-f]{63,64})?|[:@/?#%.\\a é\n]{1,6}",
+        ) {
+            let Ok(reference) = format!("{SCHEME}{host}/{repository}{rest}").parse::<Reference>() else {
+                return Ok(());
+            };
+            prop_assert_eq!(reference.to_string().parse(), Ok(reference.clone()));
+            let url = reference.manifest_url();
+            let inside = format!("/v2/{}/manifests/", reference.repository());
+            let name = url.path().strip_prefix(&inside);
+            prop_assert!(name.is_some_and(|name| !name.is_empty() && !name.contains('/')), "{url}");
+            prop_assert_eq!((url.username(), url.query(), url.fragment()), ("", None, None));
+            prop_assert!(url.scheme() == "https" || net::is_loopback(&url));
         }
     }
 }

@@ -154,3 +154,24 @@ async fn successful(response: Response) -> Result<Response> {
     }
     bail!("the registry answered {status}{reason}")
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_challenge_is_read_whatever_its_other_values_hold(
+            realm in r#"[^"]{0,12}"#,
+            other in r#"([, =a]|realm=){0,6}"#,
+            junk in ".{0,12}",
+        ) {
+            let challenge = format!(r#"Bearer scope="{other}",Realm="{realm}",{junk}"#);
+            prop_assert_eq!(parameter(&challenge, "realm"), Some(&*realm));
+        }
+    }
+}

@@ -1,26 +1,42 @@
 //! What was pulled, in the cache under its digest. Each read checks that, so nothing here is trusted.
 
-use std::fs;
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::{digest_of, is_digest};
 use crate::dirs;
 
-pub struct Store(Option<PathBuf>);
+/// Room for eight components of the largest size, or thousands of the usual one.
+const MAX_STORE_BYTES: u64 = 1 << 30;
+
+pub struct Store {
+    directory: Option<PathBuf>,
+    max_bytes: u64,
+}
 
 impl Store {
     pub fn in_cache() -> Self {
-        Self(dirs::cache().map(|cache| cache.join("pulled")))
+        let directory = dirs::cache().map(|cache| cache.join("pulled"));
+        Self { directory, max_bytes: MAX_STORE_BYTES }
     }
 
     pub fn get(&self, digest: &str) -> Option<Vec<u8>> {
-        fs::read(self.path(digest)?).ok().filter(|bytes| digest_of(bytes) == digest)
+        let path = self.path(digest)?;
+        let bytes = fs::read(&path).ok().filter(|bytes| digest_of(bytes) == digest)?;
+        // If this fails, the entry is only evicted sooner.
+        let _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
+        Some(bytes)
     }
 
     pub fn put(&self, bytes: &[u8]) {
-        if let Some(path) = self.path(&digest_of(bytes))
-            && let Err(error) = dirs::replace_file(&path, bytes)
-        {
+        let Some((directory, path)) = self.directory.as_ref().zip(self.path(&digest_of(bytes)))
+        else {
+            return;
+        };
+        let stored = dirs::replace_file(&path, bytes);
+        if let Err(error) = stored.and_then(|()| evict(directory, self.max_bytes)) {
             tracing::warn!(
                 "cannot write {}, so the next start needs the registry: {error}",
                 path.display()
@@ -29,6 +45,48 @@ impl Store {
     }
 
     fn path(&self, digest: &str) -> Option<PathBuf> {
-        is_digest(digest).then_some(self.0.as_ref()?.join(digest.replace(':', "-")))
+        is_digest(digest).then_some(self.directory.as_ref()?.join(digest.replace(':', "-")))
+    }
+}
+
+/// Removes the files that were used longest ago, until the rest fit in `room`.
+fn evict(directory: &Path, room: u64) -> io::Result<()> {
+    let describe = |entry: fs::DirEntry| {
+        let metadata = entry.metadata().ok()?;
+        Some((metadata.modified().ok()?, metadata.len(), entry.path()))
+    };
+    let mut entries = Vec::from_iter(fs::read_dir(directory)?.flatten().filter_map(describe));
+    entries.sort();
+    let mut total = 0;
+    for (_, size, path) in entries.into_iter().rev() {
+        total += size;
+        if total > room {
+            // Another process may have removed it first.
+            let _ = fs::remove_file(path);
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn what_was_used_longest_ago_makes_room() {
+        let directory = tempfile::tempdir().unwrap();
+        let store = Store { directory: Some(directory.path().into()), max_bytes: 25 };
+        let [in_use, idle, new] = [[1; 10], [2; 10], [3; 10]];
+        for (blob, age) in [(in_use, 200), (idle, 100)] {
+            store.put(&blob);
+            let file = File::open(store.path(&digest_of(&blob)).unwrap()).unwrap();
+            file.set_modified(SystemTime::now() - Duration::from_secs(age)).unwrap();
+        }
+        store.get(&digest_of(&in_use)).unwrap();
+        store.put(&new);
+        let is_kept = |blob: [u8; 10]| store.get(&digest_of(&blob)).is_some();
+        assert_eq!([in_use, idle, new].map(is_kept), [true, false, true]);
     }
 }
