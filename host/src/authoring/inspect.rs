@@ -61,7 +61,7 @@ pub async fn inspect(
         let inspection = Inspection::unstarted(plugin, source, &wasm, sandbox).await?.under(config);
         let scope = Scope::Plugins(slice::from_ref(&inspection.name));
         let deployment = Deployment::load_scope(config, sandbox, scope).await;
-        let loaded = deployment.map(|all| all.plugins().find(|one| one.name() == plugin).cloned());
+        let loaded = deployment.map(|all| all.plugin(plugin).cloned());
         return Ok(inspection.started(loaded.map_err(|error| error.to_string())));
     }
     let whence: Whence = plugin.parse().map_err(ConfigError::new)?;

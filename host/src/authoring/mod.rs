@@ -11,11 +11,13 @@ mod scaffold;
 mod streaming;
 mod toolchains;
 mod trial;
+mod whence;
 
-pub use add::{Addition, Whence, add};
+pub use add::{Addition, add};
 pub use build::{Built, Changes, build, warn_if_unbuilt};
 pub use cases::CASES_FILE;
 pub use inspect::{Inspection, Need, inspect};
 pub use package::{Kind, Language, Package};
 pub use scaffold::scaffold;
 pub use trial::{CaseResult, Trial};
+pub use whence::Whence;

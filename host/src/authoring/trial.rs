@@ -82,7 +82,7 @@ impl Trial {
                     tracing::info!("{printed}{error}");
                 }
             })?;
-        let plugin = deployment.plugins().find(|plugin| plugin.name() == cases.plugin).cloned();
+        let plugin = deployment.plugin(&cases.plugin).cloned();
         let plugin =
             plugin.ok_or_else(|| source.error(&["plugin"], "name one plugin, not a glob"))?;
         let trial = Self { cases, source, plugin, runner: deployment.runner().clone(), calls };

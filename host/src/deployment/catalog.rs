@@ -69,10 +69,14 @@ pub fn plugin_directories(config: &Config) -> Vec<(PathBuf, PathBuf)> {
     names.into_iter().map(|name| (name.clone(), config.directory().join(name))).collect()
 }
 
-/// The plugin that a file in a plugin directory is, if any.
-pub fn plugin_name(path: &Path) -> Option<&str> {
-    // Editors and archivers leave hidden twins, such as `._pii.wasm`.
-    path.file_name()?.to_str()?.strip_suffix(".wasm").filter(|name| !name.starts_with('.'))
+/// The plugins that a directory holds now: each one's name and file.
+pub fn plugins_in(directory: &Path) -> io::Result<Vec<(String, PathBuf)>> {
+    let plugin = |entry: fs::DirEntry| {
+        let name = entry.file_name().to_str()?.strip_suffix(".wasm")?.to_owned();
+        // Editors and archivers leave hidden twins, such as `._pii.wasm`.
+        (!name.starts_with('.')).then(|| (name, entry.path()))
+    };
+    fs::read_dir(directory)?.filter_map(|entry| entry.map(plugin).transpose()).collect()
 }
 
 /// The file that a table's `source` names, if it names one.
@@ -93,8 +97,12 @@ impl<'a> Catalog<'a> {
         let named = &config.file.plugin_dirs;
         let mut catalog = Self { config, directories: Vec::new(), files: BTreeMap::new() };
         for (name, directory) in plugin_directories(config) {
-            match fs::read_dir(&directory).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
-                Ok(entries) => entries.iter().for_each(|entry| catalog.add(entry.path())),
+            match plugins_in(&directory) {
+                Ok(plugins) => {
+                    for (name, file) in plugins {
+                        catalog.files.entry(name).or_insert(file);
+                    }
+                }
                 Err(error) if named.is_none() && error.kind() == io::ErrorKind::NotFound => {}
                 Err(error) => {
                     let fault = format!(
@@ -115,12 +123,6 @@ impl<'a> Catalog<'a> {
                 .map_err(|fault| config.source.error(&["plugins", name, "source"], fault))?;
         }
         Ok(catalog)
-    }
-
-    fn add(&mut self, path: PathBuf) {
-        if let Some(name) = plugin_name(&path) {
-            self.files.entry(name.into()).or_insert_with(|| path.clone());
-        }
     }
 
     /// The names that an entry of a list stands for: itself, or the files that its glob matches.
@@ -164,11 +166,16 @@ impl<'a> Catalog<'a> {
             ))
         };
         in_directory.or_else(built_in).ok_or_else(|| {
-            let others = tables.keys().filter(|other| source.is_none() && *other != name);
-            let others = others.chain(self.config.file.mcp.keys().filter(|other| *other != name));
-            let known = others.chain(self.files.keys()).map(String::as_str).chain(bundled::names().map(|name| -> &str { name }));
-            let advice = suggest(wanted, known);
-            format!("there is no plugin `{wanted}`: no {wanted}.wasm in {}, and none is bundled; {advice}", self.searched())
+            // A `source` cannot name another table.
+            let tables = tables.keys().filter(|_| source.is_none());
+            let others = tables.chain(self.config.file.mcp.keys()).filter(|other| *other != name);
+            let mut known = Vec::from_iter(others.chain(self.files.keys()).map(String::as_str));
+            known.extend(bundled::names().map(|name| -> &str { name }));
+            let (searched, advice) = (self.searched(), suggest(wanted, known));
+            format!(
+                "there is no plugin `{wanted}`: no {wanted}.wasm in {searched}, \
+                 and none is bundled; {advice}"
+            )
         })
     }
 

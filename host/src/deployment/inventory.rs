@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::bundled;
 use super::catalog::Catalog;
 use crate::config::{Config, ConfigError, StageLists};
+use crate::guard::Stage;
 
 /// One plugin of an [`inventory`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -63,9 +64,8 @@ pub async fn component(
 /// Each entry of each list of plugins, with the keys of its list.
 fn mentions(config: &Config) -> Vec<(Vec<&str>, &str)> {
     fn staged<'a>(owner: &[&'a str], lists: &'a StageLists) -> Vec<(Vec<&'a str>, &'a str)> {
-        let keyed = |(stage, entry): (crate::guard::Stage, _)| {
-            ([owner, &["guardrails", stage.as_str()]].concat(), entry)
-        };
+        let keyed =
+            |(stage, entry): (Stage, _)| ([owner, &["guardrails", stage.as_str()]].concat(), entry);
         lists.iter().map(keyed).collect()
     }
     let file = &config.file;

@@ -7,11 +7,12 @@ mod catalog;
 mod exposure;
 mod inventory;
 mod live;
+mod loading;
 mod losses;
+mod mcp;
 mod models;
 mod plan;
 mod plugins;
-mod servers;
 mod survey;
 mod watcher;
 
@@ -31,10 +32,10 @@ pub(crate) use exposure::{Exposure, Target};
 pub(crate) use inventory::component;
 pub use inventory::{Listed, inventory};
 pub use live::{Live, LiveOptions, ReloadError, Status};
+use mcp::Servers;
 use models::Models;
 use plan::Plan;
 use plugins::Plugins;
-use servers::Servers;
 
 /// How much of a configuration to load.
 #[derive(Clone, Copy, Debug)]
@@ -89,6 +90,9 @@ impl Deployment {
         sandbox: &Sandbox,
         scope: Scope<'_>,
     ) -> Result<Self, ConfigError> {
+        if matches!(scope, Scope::Agents | Scope::Everything) {
+            models::check_scripts(config)?;
+        }
         let catalog = Catalog::scan(config)?;
         let plan = Plan::new(&catalog, scope)?;
         let plugins = Plugins::load(&catalog, &plan, sandbox, earlier).await?;
@@ -141,6 +145,11 @@ impl Deployment {
     /// The plugins that were loaded.
     pub fn plugins(&self) -> impl Iterator<Item = &Plugin> {
         self.plugins.values()
+    }
+
+    /// The one of them with this name.
+    pub fn plugin(&self, name: &str) -> Option<&Plugin> {
+        self.plugins.get(name)
     }
 
     /// The guards that [`Scope::Guardrails`] named, each with its table's policy.

@@ -9,7 +9,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::catalog::{plugin_directories, plugin_name, source_path};
+use super::catalog::{plugin_directories, plugins_in, source_path};
 use crate::config::Config;
 
 /// What a configuration is loaded from.
@@ -48,11 +48,8 @@ impl Inputs {
     fn survey_here(self) -> Survey {
         let (mut files, mut stamps) = (self.files, BTreeMap::new());
         for directory in self.directories {
-            match fs::read_dir(&directory).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
-                Ok(entries) => {
-                    let paths = entries.iter().map(fs::DirEntry::path);
-                    files.extend(paths.filter(|path| plugin_name(path).is_some()));
-                }
+            match plugins_in(&directory) {
+                Ok(plugins) => files.extend(plugins.into_iter().map(|(_, file)| file)),
                 Err(error) => drop(stamps.insert(directory, Err(error.kind()))),
             }
         }

@@ -19,6 +19,28 @@ pub struct Script {
     rules: Vec<Rule>,
 }
 
+impl Script {
+    /// The first rule that can never work: its index, the key at fault, and what is wrong.
+    /// `unknown_agent` says why a name is no agent's, if it is not.
+    pub(crate) fn fault(
+        &self,
+        unknown_agent: impl Fn(&str) -> Option<String>,
+    ) -> Option<(usize, &'static str, String)> {
+        self.rules.iter().enumerate().find_map(|(index, rule)| {
+            let (key, fault) = match rule {
+                Rule { call: None, arguments: Some(_), .. } => {
+                    ("arguments", "a rule with `arguments` needs a tool to `call`".into())
+                }
+                Rule { call: None, say: None, .. } => {
+                    ("say", "a rule needs something to `say` or a tool to `call`".into())
+                }
+                _ => ("agent", unknown_agent(rule.agent.as_ref()?)?),
+            };
+            Some((index, key, fault))
+        })
+    }
+}
+
 impl std::str::FromStr for Script {
     type Err = toml::de::Error;
 

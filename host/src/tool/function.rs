@@ -1,3 +1,5 @@
+//! A Rust closure as a tool.
+
 use std::marker::PhantomData;
 
 use async_trait::async_trait;

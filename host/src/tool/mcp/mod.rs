@@ -13,8 +13,8 @@
 
 mod child;
 mod fault;
+mod link;
 mod remote;
-mod session;
 
 use std::process::Command;
 use std::sync::Arc;
@@ -24,8 +24,8 @@ use http::HeaderMap;
 use url::Url;
 
 pub use fault::Fault;
+use link::Link;
 pub use remote::RemoteTool;
-use session::Link;
 
 /// As for a plugin's tools.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);

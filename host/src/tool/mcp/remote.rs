@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents};
 
-use super::session::Link;
+use super::link::Link;
 use crate::text::excerpt;
 use crate::tool::{Definition, Tool, ToolError};
 use crate::{Call, Schema};
