@@ -37,3 +37,9 @@ def draw() -> str:
     """Draws a number."""
     print("drawing")
     return f"drew {random.random()}"
+
+
+@tool
+def pack() -> bytes:
+    """Returns what no model can read."""
+    return b"packed"

@@ -19,7 +19,7 @@ from wit_world.exports import setup
 from ._registry import registry
 from ._shape import parameters_of, shape_of
 from ._stream import check_partial
-from ._types import Event, Finding, Stage, Subject, Verdict
+from ._types import Event, Finding, Stage, Subject, Verdict, kind_of
 
 _CONFIG = shape_of(registry.config_type) if registry.config_type else parameters_of(lambda: None)
 
@@ -43,8 +43,16 @@ def _reported() -> Iterator[None]:
         sys.stderr.flush()
 
 
-def _to_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, allow_nan=False, default=dataclasses.asdict)
+def _to_json(value: object, what: str) -> str:
+    def fields(part: object) -> dict[str, Any]:
+        if dataclasses.is_dataclass(part) and not isinstance(part, type):
+            return dataclasses.asdict(part)
+        raise TypeError(
+            f"{what} holds {kind_of(part)}, which has no JSON form; "
+            "use str, int, float, bool, None, list, dict or a dataclass"
+        )
+
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, default=fields)
 
 
 def interfaces(kind: str, version: str, description: str, needs: list[str]) -> dict[str, type]:
@@ -75,6 +83,8 @@ def _guardrail() -> type:
         # The findings are in order, so each stretch of the text is encoded once.
         position = offset = 0
         for finding in sorted(findings):
+            if not isinstance(finding.label, str):
+                raise TypeError(f"a finding's label is a str, not {kind_of(finding.label)}")
             if not 0 <= finding.start < finding.end <= len(text):
                 raise ValueError("a finding is not a piece of the text")
             offset += len(text[position : finding.start].encode())
@@ -91,7 +101,10 @@ def _guardrail() -> type:
                 stage = cast(Stage, subject.stage.name.lower())
                 verdict = registry.check(Subject(text, stage, subject.agent, subject.tool))
                 if not isinstance(verdict, Verdict):
-                    raise TypeError("a check returns allow(), redact(), reject() or tripwire()")
+                    raise TypeError(
+                        f"{registry.check.function.__name__} returned {kind_of(verdict)}; "
+                        "a check returns allow(), redact(), reject() or tripwire()"
+                    )
                 return verdict
 
             with _reported():
@@ -106,7 +119,7 @@ def _guardrail() -> type:
                     "reject": wit.Action_Reject(verdict.message),
                     "tripwire": wit.Action_Tripwire(),
                 }
-                info = None if verdict.info is None else _to_json(verdict.info)
+                info = None if verdict.info is None else _to_json(verdict.info, "`info`")
                 return wit.Verdict(actions[verdict.action], info, len(text[:settled].encode()))
 
     return Guardrail
@@ -126,7 +139,8 @@ def _tools() -> type:
             with _reported():
                 tool, shape = registry.tools[name]
                 result = tool(**shape.read(json.loads(arguments)))
-                return result if isinstance(result, str) else _to_json(result)
+                what = f"the result of {name}"
+                return result if isinstance(result, str) else _to_json(result, what)
 
     return Tools
 

@@ -62,6 +62,11 @@ class Event:
     """For `handoff`: what the model passed with it."""
 
 
+def kind_of(value: object) -> str:
+    """A value's type, for an error that must not quote the value."""
+    return "None" if value is None else f"a value of type {type(value).__name__}"
+
+
 def find(pattern: re.Pattern[str], text: str, label: str, group: int | str = 0) -> list[Finding]:
     """A finding for each match of `pattern`, or for one group of each."""
     spans = (match.span(group) for match in pattern.finditer(text))
@@ -75,12 +80,20 @@ def allow(*, info: object = None) -> Verdict:
 
 def redact(findings: Iterable[Finding], *, info: object = None) -> Verdict:
     """Go on without these pieces. With none, this allows."""
-    ordered = tuple(sorted(findings))
+    if not isinstance(findings, Iterable):
+        raise TypeError(f"redact() takes a list of findings, not {kind_of(findings)}")
+    given = list(findings)
+    for finding in given:
+        if not isinstance(finding, Finding):
+            raise TypeError(f"redact() takes findings, as find() gives, not {kind_of(finding)}")
+    ordered = tuple(sorted(given))
     return Verdict("redact" if ordered else "allow", ordered, info=info)
 
 
 def reject(message: str, *, info: object = None) -> Verdict:
     """Put `message` in the subject's place. At a tool stage the run goes on."""
+    if not isinstance(message, str):
+        raise TypeError(f"reject() takes its message as a str, not {kind_of(message)}")
     return Verdict("reject", message=message, info=info)
 
 
