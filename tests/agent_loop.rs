@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::support::{Project, TextChecks, act, call, say};
+use crate::support::{Project, Running, TextChecks, act, call, say};
 
 const WITH_TOOL: &str = r#"agents.a = { instructions = "Be brief.", tools = ["misfit"] }"#;
 
@@ -110,10 +110,10 @@ fn the_calls_of_one_reply_run_at_once() {
     let config = format!("{WITH_TOOL}\nplugins.misfit.allow.http = ['$SERVER']");
     let project = Project::new(&config)
         .replies([act("get", "$SERVER/stall").and_act("get", "$SERVER/stall")]);
-    let mut child = project.command(&["run", "hello"]).spawn().unwrap();
+    let mut child = Running::start(&mut project.command(&["run", "hello"]));
     project.server.wait_until(|server| server.visits().len() == 2);
     assert!(child.try_wait().unwrap().is_none());
-    child.kill().and_then(|()| child.wait()).unwrap();
+    drop(child);
 }
 
 #[test]

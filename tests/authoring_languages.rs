@@ -1,12 +1,12 @@
 //! A new author's path in each language, outside the checkout: new, build, test and a run.
 
+use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::{fs, process};
 
 use serde_json::json;
 
-use crate::support::{ModelServer, Outcome, Project, TextChecks};
+use crate::support::{ModelServer, Outcome, Project, Running, TextChecks};
 
 const GUIDE: &str = include_str!("../docs/writing-plugins.md");
 
@@ -140,6 +140,8 @@ fn in_python() {
     let author = Author::new("python", "plugin.py", Some(".banister/venv"));
     author.guardrail();
     author.verdicts(include_str!("authored/verdicts.py"));
+    author.write("ids/mistakes.toml", include_str!("authored/mistakes.toml"));
+    author.run("ids", &["plugin", "test", "mistakes.toml"]).exits(0).stdout.has("7 passed");
     author.start("words", "tool");
     author.is_in_guide("words");
     author.write(
@@ -147,6 +149,9 @@ fn in_python() {
         &(author.read("words/plugin.py") + include_str!("authored/probes.py")),
     );
     author.tool().has(r#"File "plugin.py", line 11, in count_words"#);
+    author.write("words/pack.toml", "plugin = 'words'\ncase = [{ name = 'bytes', tool = 'pack' }]");
+    let packed = author.run("words", &["plugin", "test", "pack.toml"]).exits(1);
+    packed.stdout.has("the result of pack holds a value of type bytes, which has no JSON form");
     author.probe();
     author.hook();
 }
@@ -175,16 +180,10 @@ fn in_rust() {
     author.start("words", "tool");
     author.tool();
 
-    struct Watcher(process::Child);
-    impl Drop for Watcher {
-        fn drop(&mut self) {
-            drop((self.0.kill(), self.0.wait()));
-        }
-    }
     let mut command =
         author.project.command(&["plugin", "build", "words", "--watch", "--out", "live"]);
-    let mut watcher = Watcher(command.spawn().unwrap());
-    let mut log = BufReader::new(watcher.0.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let mut watcher = Running::start(&mut command);
+    let mut log = BufReader::new(watcher.stderr.take().unwrap()).lines().map(Result::unwrap);
     let mut after_build = || {
         assert!(log.any(|line| line.contains("waiting for changes")));
         fs::read(author.project.path("live/words.wasm")).unwrap()

@@ -1,7 +1,7 @@
 //! `plugin push` and `plugin add`, and plugins whose source is a registry.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::{fs, thread};
 
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::support::{Project, TextChecks, guests};
+use crate::support::{Project, Running, TextChecks, guests, listen};
 
 const CONFIG: &str = "# Our agents.\nplugin_dirs = [ 'plugins' ]  # here\n\n# The end.\n";
 
@@ -48,16 +48,7 @@ fn serve(
     let respond = Arc::new(respond);
     let app =
         Router::new().fallback(async move |uri: Uri, headers: HeaderMap| respond(&uri, &headers));
-    banister::block_on(async {
-        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let host = listener.local_addr().unwrap().to_string();
-        (
-            host,
-            AbortOnDropHandle::new(tokio::spawn(async {
-                axum::serve(listener, app).await.unwrap()
-            })),
-        )
-    })
+    listen(app)
 }
 
 #[test]
@@ -198,7 +189,7 @@ fn a_token_reaches_only_the_registry_and_every_blob_is_checked() {
 
 /// Debian's registry on loopback, for the user `u` with the password `p`.
 struct Registry {
-    process: Child,
+    _process: Running,
     host: String,
 }
 
@@ -211,13 +202,13 @@ impl Registry {
         fs::write(project.path("registry.yml"), settings).unwrap();
         let mut command = project.program("docker-registry");
         let mut process =
-            command.args(["serve", "registry.yml"]).stdout(Stdio::null()).spawn().unwrap();
+            Running::start(command.args(["serve", "registry.yml"]).stdout(Stdio::null()));
         let mut log = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
         let host = log.find_map(|line| {
             Some(line.split_once("listening on ")?.1.split('"').next()?.to_owned())
         });
         thread::spawn(|| log.count());
-        Self { process, host: host.expect("the registry starts") }
+        Self { _process: process, host: host.expect("the registry starts") }
     }
 
     fn get(&self, path: &str) -> Value {
@@ -226,12 +217,6 @@ impl Registry {
             client.get(format!("http://{}/v2/{path}", self.host)).basic_auth("u", Some("p"));
         let request = request.header("accept", "application/vnd.oci.image.manifest.v1+json");
         banister::block_on(async { request.send().await.unwrap().json().await.unwrap() })
-    }
-}
-
-impl Drop for Registry {
-    fn drop(&mut self) {
-        drop((self.process.kill(), self.process.wait()));
     }
 }
 

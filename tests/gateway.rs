@@ -2,45 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, Reply, Response, Serving, TextChecks, api_key, call, say};
-
-const CHAT: &str = "/v1/chat/completions";
-pub const EVERYWHERE: &str = r#"
-[guardrails]
-input = ["secrets"]
-output = ["secrets"]
-tool_input = ["secrets"]
-tool_output = ["pii"]
-"#;
-
-pub fn whole(body: Value) -> Reply {
-    Reply::raw(200, &[("content-type", "application/json")], body)
-}
-
-pub fn events(events: impl IntoIterator<Item = Value>) -> Reply {
-    let body = String::from_iter(events.into_iter().map(|event| format!("data: {event}\n\n")));
-    Reply::raw(200, &[("content-type", "text/event-stream")], body)
-}
-
-/// An ASCII text in pieces too short for any guardrail to know.
-pub fn pieces(text: &str) -> impl Iterator<Item = &str> {
-    text.as_bytes().chunks(5).map(|piece| str::from_utf8(piece).unwrap())
-}
-
-pub fn delta(index: usize, delta: Value) -> Value {
-    json!({ "id": "c1", "created": 1_800_000_000, "choices": [{ "index": index, "delta": delta }] })
-}
-
-pub fn finish(index: usize) -> Value {
-    json!({ "choices": [{ "index": index, "delta": {}, "finish_reason": "stop" }] })
-}
-
-/// Sends "hi", with `more` fields.
-pub fn ask(server: &Serving, more: Value) -> Response {
-    let mut body = json!({ "model": "default", "messages": [{ "role": "user", "content": "hi" }] });
-    body.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-    server.post(CHAT, body)
-}
+use crate::support::gateway::{EVERYWHERE, ask, delta, finish, pieces};
+use crate::support::wire::{events, whole};
+use crate::support::{CHAT, Project, Reply, Response, TextChecks, api_key, call, say};
 
 fn escaped(key: &str) -> String {
     format!(r#"{{"token": "\u0073{}"}}"#, &key[1..])

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::gateway::{ask, delta, events, finish, whole};
+use crate::support::gateway::{ask, delta, finish};
+use crate::support::wire::{events, whole};
 use crate::support::{Project, TextChecks, api_key, say};
 
 fn tripping_at(stage: &str, on: &str) -> Project {

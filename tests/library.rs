@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use banister::guard::{Guard, GuardedTool, Stage, Subject, Verdict};
+use banister::guard::{Guard, GuardedTool, Stage};
 use banister::model::{Api, Endpoint, HttpModel};
 use banister::session::{Budget, MemorySession, Session};
 use banister::{Agent, Call, Cause, Context, Event, HookEvent, Role, Runner, block_on, tool};
@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::support::{ModelServer, Reply, TextChecks, call, guests, say};
+use crate::support::{ModelServer, Reply, TextChecks, call, guests, say, trips_on};
 
 #[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 struct Order {
@@ -34,12 +34,6 @@ fn agent(replies: impl IntoIterator<Item = Reply>) -> (Agent, ModelServer) {
 
 fn refunding() -> (Agent, ModelServer) {
     agent([call("refund", json!({ "id": 7 })), say("Refunded 7.")])
-}
-
-fn trip_on(word: &'static str) -> Guard {
-    Guard::new(word, move |subject: &Subject| {
-        Verdict::tripwire_if(subject.text.contains(word)).with_info(json!(1))
-    })
 }
 
 #[test]
@@ -67,7 +61,7 @@ fn each_tripwire_has_its_own_error() {
         Runner::new(agent)
             .unwrap()
             .run("refund 7")
-            .guardrail(stage, trip_on("7"))
+            .guardrail(stage, trips_on("7"))
             .wait()
             .unwrap_err()
     };
@@ -90,7 +84,7 @@ fn a_call_whose_result_was_blocked_is_still_on_record() {
     let (agent, _server) = refunding();
     let session = Arc::new(MemorySession::new(Budget::default()));
     let run = Runner::new(agent).unwrap().run("hello").session(session.clone());
-    let error = run.guardrail(Stage::ToolOutput, trip_on("refunded")).wait().unwrap_err();
+    let error = run.guardrail(Stage::ToolOutput, trips_on("refunded")).wait().unwrap_err();
 
     let kept = block_on(session.history()).unwrap();
     assert_eq!(

@@ -4,6 +4,8 @@
 mod support;
 
 mod agent_loop;
+mod arbitrary;
+mod architecture;
 mod authoring;
 #[cfg(unix)]
 mod authoring_languages;
@@ -25,6 +27,7 @@ mod limits;
 mod mcp_client;
 mod mcp_server;
 mod models;
+mod models_failing;
 mod packaging;
 mod racing;
 mod real_model;
@@ -37,10 +40,12 @@ mod server;
 mod server_clients;
 mod server_limits;
 mod sessions;
+mod sessions_cancelled;
 mod snapshots;
 mod stages;
 mod streaming;
 mod tracing_export;
+mod tracing_files;
 mod tracing_library;
 mod tracing_privacy;
 mod tracing_store;

@@ -1,14 +1,14 @@
 //! Tools from MCP servers. The ignored tests run one on the official Python SDK.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use banister::Call;
 use banister::tool::Tool;
 use banister::tool::mcp::Server;
 use serde_json::{Value, json};
 
-use crate::support::{Project, Reply, TextChecks, api_key, call, say};
+use crate::support::{Project, Reply, Running, TextChecks, api_key, call, say};
 
 const SERVER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mcp_client/server.py");
 
@@ -22,7 +22,7 @@ fn over_stdio(more: &str) -> Project {
 
 /// The server on HTTP, in a directory of its own.
 struct Listening {
-    child: Child,
+    _child: Running,
     _directory: tempfile::TempDir,
     port: String,
 }
@@ -32,9 +32,9 @@ impl Listening {
         let directory = tempfile::tempdir().unwrap();
         let mut command = Command::new("python3");
         command.args([SERVER, "http"]).current_dir(&directory);
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut child = Running::start(command.stdout(Stdio::piped()).stderr(Stdio::null()));
         let port = BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
-        Self { child, _directory: directory, port }
+        Self { _child: child, _directory: directory, port }
     }
 
     fn project(&self, more: &str) -> Project {
@@ -42,12 +42,6 @@ impl Listening {
         let credentials =
             "credentials = [{ header = 'Authorization', prefix = 'Bearer ', env = 'TOKEN' }]";
         Project::new(&config(&format!("{url}\n{credentials}\n{more}"))).env("TOKEN", "sesame")
-    }
-}
-
-impl Drop for Listening {
-    fn drop(&mut self) {
-        self.child.kill().and_then(|()| self.child.wait()).unwrap();
     }
 }
 

@@ -134,8 +134,7 @@ fn results_are_redacted_or_withheld_and_a_failed_guardrail_lets_nothing_by() {
 
 #[test]
 fn an_agent_offers_only_its_sandboxed_tools_and_needs_no_model() {
-    let project = Project::empty().bytes("plugins/misfit.wasm", guests::wasm("misfit")).file(
-        "banister.toml",
+    let project = Project::bare(
         r#"agents.a = { tools = ["misfit"], handoffs = ["b"], agent_tools = ["b"] }
         agents.b.tools = ["files.read", "kit"]
         mcp.kit.command = "never-started"

@@ -7,114 +7,21 @@ use std::process::Stdio;
 use std::sync::Arc;
 
 use banister::config::Config;
-use banister::deployment::{Deployment, Live, LiveOptions, ReloadError};
-use banister::sandbox::Plugin;
+use banister::deployment::Live;
 use banister::{Cause, block_on};
 use futures::StreamExt;
 
+use crate::support::watched::{AGENT, Watched, blocking};
 use crate::support::{Outcome, Project, TextChecks, act, eventually, guests, say};
-
-/// Untraced, since a run in this process would write to the user's own data directory.
-pub const AGENT: &str =
-    "[tracing]\nenabled = false\n\n[models.default]\napi = \"scripted\"\n\n[agents.a]\n";
-
-/// An agent whose guardrail `check` trips on `word`.
-pub fn blocking(word: &str) -> String {
-    format!(
-        "{AGENT}guardrails.input = [\"check\"]\n\n[plugins.check]\nsource = \"misfit\"\n\
-         config = {{ on = \"{word}\", verdict = \"trip\" }}\n"
-    )
-}
 
 /// The same component with another digest: it ends in a custom section named `mark`.
 fn marked(mark: u8) -> Vec<u8> {
     [guests::wasm("misfit"), vec![0, 2, 1, mark]].concat()
 }
 
-pub fn project(config: &str) -> Project {
-    Project::empty()
-        .file("banister.toml", config)
-        .bytes("plugins/misfit.wasm", guests::wasm("misfit"))
-}
-
-pub struct Watched {
-    pub project: Project,
-    pub live: Live,
-}
-
-impl Watched {
-    pub fn start(project: Project) -> Self {
-        let config = Config::read(project.path("banister.toml")).unwrap();
-        Self::start_from(config, project)
-    }
-
-    fn start_from(config: Config, project: Project) -> Self {
-        let options = LiveOptions { on_hangup: false, ..LiveOptions::default() };
-        let live = block_on(Live::start_with(config, guests::sandbox().clone(), options));
-        Self { project, live: live.unwrap() }
-    }
-
-    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
-        fs::write(self.project.path(name), bytes).unwrap();
-    }
-
-    pub fn rename(&self, from: &str, to: &str) {
-        fs::rename(self.project.path(from), self.project.path(to)).unwrap();
-    }
-
-    pub fn remove(&self, name: &str) {
-        fs::remove_file(self.project.path(name)).unwrap();
-    }
-
-    #[track_caller]
-    pub fn takes(&self, change: impl FnOnce(&Self)) {
-        let before = self.live.status().generation;
-        change(self);
-        eventually("a reload", || {
-            let status = self.live.status();
-            (status.generation > before && status.error.is_none()).then_some(())
-        });
-    }
-
-    #[track_caller]
-    pub fn refuses(&self, change: impl FnOnce(&Self)) -> ReloadError {
-        let before = self.live.status();
-        change(self);
-        let after =
-            eventually("a refusal", || Some(self.live.status()).filter(|now| *now != before));
-        assert_eq!(after.generation, before.generation);
-        assert!(after.failures > before.failures);
-        after.error.unwrap()
-    }
-
-    fn answer(&self, text: &str) -> String {
-        self.live.current().runner().run(text).wait().unwrap().output
-    }
-
-    pub fn blocks(&self, text: &str) -> bool {
-        blocks(&self.live.current(), text)
-    }
-
-    fn plugin(&self, name: &str) -> Plugin {
-        self.live.current().plugins().find(|plugin| plugin.name() == name).unwrap().clone()
-    }
-
-    pub fn names(&self) -> Vec<String> {
-        self.live.current().plugins().map(|plugin| plugin.name().into()).collect()
-    }
-}
-
-fn blocks(deployment: &Deployment, text: &str) -> bool {
-    match deployment.runner().run(text).wait() {
-        Ok(_) => false,
-        Err(error) if matches!(error.cause, Cause::InputBlocked(_)) => true,
-        Err(error) => panic!("{error}"),
-    }
-}
-
 #[test]
 fn a_copy_in_place_and_a_rename_take_effect() {
-    let watched = Watched::start(project(&blocking("one")));
+    let watched = Watched::start(Project::bare(&blocking("one")));
     watched.takes(|files| files.write("banister.toml", blocking("two")));
     assert_eq!(["one", "two"].map(|word| watched.blocks(word)), [false, true]);
 
@@ -161,7 +68,7 @@ fn the_link_swap_of_a_kubernetes_volume_takes_effect() {
 
 #[test]
 fn a_glob_gains_and_loses_files_but_never_its_last() {
-    let project = project(&format!("{AGENT}guardrails.input = [\"policy-*\"]"));
+    let project = Project::bare(&format!("{AGENT}guardrails.input = [\"policy-*\"]"));
     let watched = Watched::start(project.bytes("plugins/policy-a.wasm", guests::wasm("misfit")));
     watched.takes(|files| files.write("plugins/policy-b.wasm", guests::wasm("misfit")));
     assert_eq!(watched.names(), ["policy-a", "policy-b"]);
@@ -174,7 +81,7 @@ fn a_glob_gains_and_loses_files_but_never_its_last() {
 
 #[test]
 fn a_broken_file_that_a_glob_matches_stops_the_start() {
-    let project = project(&format!("{AGENT}guardrails.input = [\"policy-*\"]"))
+    let project = Project::bare(&format!("{AGENT}guardrails.input = [\"policy-*\"]"))
         .bytes("plugins/policy-a.wasm", guests::wasm("misfit"))
         .file("plugins/policy-b.wasm", "junk");
     let config = Config::read(project.path("banister.toml")).unwrap();
@@ -184,7 +91,7 @@ fn a_broken_file_that_a_glob_matches_stops_the_start() {
 
 #[test]
 fn a_bad_plugin_file_is_named_and_the_last_good_set_serves() {
-    let watched = Watched::start(project(&blocking("one")));
+    let watched = Watched::start(Project::bare(&blocking("one")));
     let (name, wasm) = ("plugins/misfit.wasm", guests::wasm("misfit"));
     let half = &wasm[..wasm.len() / 2];
     for (bytes, why) in [(half, "cut short"), (b"", "it is empty"), (b"junk", "not WebAssembly")] {
@@ -200,7 +107,7 @@ fn a_bad_plugin_file_is_named_and_the_last_good_set_serves() {
 
 #[test]
 fn a_broken_or_missing_configuration_is_named() {
-    let watched = Watched::start(project(&blocking("one")));
+    let watched = Watched::start(Project::bare(&blocking("one")));
     let error = watched.refuses(|files| files.write("banister.toml", "[agnets.a]"));
     error.message.has("did you mean `agents`?");
     let status = serde_json::to_value(watched.live.status()).unwrap();
@@ -214,7 +121,7 @@ fn a_broken_or_missing_configuration_is_named() {
 fn a_bundled_plugin_does_not_stand_in_for_a_file_that_is_gone() {
     let config = format!("{AGENT}guardrails.input = [\"pii\"]\n");
     let watched =
-        Watched::start(project(&config).bytes("plugins/pii.wasm", guests::wasm("misfit")));
+        Watched::start(Project::bare(&config).bytes("plugins/pii.wasm", guests::wasm("misfit")));
     let error = watched.refuses(|files| files.remove("plugins/pii.wasm"));
     assert_eq!(error.file, watched.project.path("plugins/pii.wasm"));
     error.message.has(r#"source = "builtin:pii""#);
@@ -227,7 +134,7 @@ fn a_bundled_plugin_does_not_stand_in_for_a_file_that_is_gone() {
 
 #[test]
 fn a_directory_that_cannot_be_read_is_not_an_empty_one() {
-    let watched = Watched::start(project(&blocking("one")));
+    let watched = Watched::start(Project::bare(&blocking("one")));
     watched.refuses(|files| files.rename("plugins", "aside"));
     let error = watched.refuses(|files| files.write("plugins", "a file in its place"));
     assert_eq!(error.file, watched.project.path("plugins"));
@@ -236,7 +143,7 @@ fn a_directory_that_cannot_be_read_is_not_an_empty_one() {
 
 #[test]
 fn a_file_that_a_new_configuration_names_is_waited_for() {
-    let watched = Watched::start(project(&blocking("one")));
+    let watched = Watched::start(Project::bare(&blocking("one")));
     let config = blocking("two").replace("\"misfit\"", "\"late.wasm\"");
     let error = watched.refuses(|files| files.write("banister.toml", config));
     assert_eq!(error.file, watched.project.path("late.wasm"));
@@ -247,7 +154,7 @@ fn a_file_that_a_new_configuration_names_is_waited_for() {
 #[test]
 fn a_script_reloads_and_the_chosen_model_stays() {
     let config = format!("{AGENT}[models.other]\napi = \"scripted\"\nscript = \"script.toml\"");
-    let project = project(&config).file("script.toml", "rule = [{ say = \"First.\" }]");
+    let project = Project::bare(&config).file("script.toml", "rule = [{ say = \"First.\" }]");
     let config = Config::read(project.path("banister.toml")).unwrap().with_model("other").unwrap();
     let watched = Watched::start_from(config, project);
     watched.takes(|files| files.write("script.toml", "rule = [{ say = \"Second.\" }]"));
@@ -256,7 +163,7 @@ fn a_script_reloads_and_the_chosen_model_stays() {
 
 #[test]
 fn a_change_just_before_the_start_is_not_missed() {
-    let project = project(&blocking("one"));
+    let project = Project::bare(&blocking("one"));
     let config = Config::read(project.path("banister.toml")).unwrap();
     let watched = Watched::start_from(config, project.file("banister.toml", &blocking("two")));
     eventually("the later text", || watched.blocks("two").then_some(()));
@@ -284,7 +191,7 @@ fn a_run_keeps_the_set_that_it_started_with() {
 
 #[test]
 fn a_chat_takes_up_a_reload_even_one_that_renames_its_agent() {
-    let project = project(AGENT);
+    let project = Project::bare(AGENT);
     let mut child = project.command(&["chat"]).stdin(Stdio::piped()).spawn().unwrap();
     let mut answers = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
     let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
@@ -309,7 +216,7 @@ fn only_what_changed_is_rebuilt() {
              [plugins.twin]\n{line}\nsource = \"misfit\""
         )
     };
-    let watched = Watched::start(project(&config("")));
+    let watched = Watched::start(Project::bare(&config("")));
     let steps = [
         ("action = \"monitor\"", true),
         ("config.on = \"x\"", false),
@@ -338,7 +245,7 @@ fn an_mcp_server_is_started_again_only_for_a_change_of_its_own() {
              args = ['-c', 'echo $$ >> starts; exec python3 \"$0\"', '{server}']"
         )
     };
-    let watched = Watched::start(project(&config("")));
+    let watched = Watched::start(Project::bare(&config("")));
     let starts = || fs::read_to_string(watched.project.path("starts")).unwrap();
     let first = starts();
     watched.takes(|files| files.write("banister.toml", config("guardrails.tool_input = ['pii']")));
@@ -352,7 +259,7 @@ fn an_mcp_server_is_started_again_only_for_a_change_of_its_own() {
 
 #[test]
 fn old_sets_are_freed_and_so_is_the_last() {
-    let watched = Watched::start(project(&blocking("one")));
+    let watched = Watched::start(Project::bare(&blocking("one")));
     let first = Arc::downgrade(&watched.live.current());
     watched.takes(|files| files.write("banister.toml", blocking("two")));
     eventually("the first set to go", || (first.strong_count() == 0).then_some(()));

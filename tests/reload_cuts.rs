@@ -4,12 +4,12 @@ use std::os::unix::fs::symlink;
 
 use banister::block_on;
 
-use crate::reload::{AGENT, Watched, blocking, project};
-use crate::support::{TextChecks, guests};
+use crate::support::watched::{AGENT, Watched, blocking};
+use crate::support::{Project, TextChecks, guests};
 
 /// A project whose `banister.toml` is a link to `kept/real.toml`.
 fn linked() -> Watched {
-    let project = project("").file("kept/real.toml", &blocking("one"));
+    let project = Project::bare("").file("kept/real.toml", &blocking("one"));
     std::fs::remove_file(project.path("banister.toml")).unwrap();
     symlink("kept/real.toml", project.path("banister.toml")).unwrap();
     Watched::start(project)
@@ -22,7 +22,7 @@ fn no_cut_of_the_configuration_removes_a_guardrail() {
          {AGENT}guardrails.input = [\"check\"]\n"
     );
     for whole in [blocking("one"), plugin_first] {
-        let watched = Watched::start(project(&whole));
+        let watched = Watched::start(Project::bare(&whole));
         // Also where the new version differs before the cut.
         let next = format!("default_agent = \"a\"\n{whole}");
         for text in [&whole, &next] {
@@ -37,7 +37,7 @@ fn no_cut_of_the_configuration_removes_a_guardrail() {
 
 #[test]
 fn a_guardrail_can_be_removed_on_purpose() {
-    let watched = Watched::start(project(&blocking("one")));
+    let watched = Watched::start(Project::bare(&blocking("one")));
     let inline = |lists: &str| format!("{AGENT}guardrails = {{ {lists} }}");
     let removals = [
         (blocking("one"), format!("{AGENT}guardrails.input = []")),
@@ -61,7 +61,7 @@ fn a_guardrail_can_be_removed_on_purpose() {
 
 #[test]
 fn not_even_a_signal_vouches_for_an_empty_file() {
-    let watched = Watched::start(project(&blocking("one")));
+    let watched = Watched::start(Project::bare(&blocking("one")));
     watched.refuses(|files| files.write("banister.toml", "# Nothing yet\n"));
     block_on(watched.live.reload()).error.unwrap().message.has("# end").lacks("SIGHUP");
     assert!(watched.blocks("one"));
@@ -70,7 +70,7 @@ fn not_even_a_signal_vouches_for_an_empty_file() {
 #[test]
 fn an_edit_of_the_last_statement_is_not_taken_for_a_cut() {
     let start = format!("{AGENT}guardrails.input = [\"misfit\"]\n[plugins.misfit]\n");
-    let watched = Watched::start(project(&start));
+    let watched = Watched::start(Project::bare(&start));
     for end in ["config = { on = \"x\" }", "config = { echo = true }", "config = {}"] {
         watched.takes(|files| files.write("banister.toml", format!("{start}{end}")));
     }
@@ -79,7 +79,7 @@ fn an_edit_of_the_last_statement_is_not_taken_for_a_cut() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_file_that_is_renamed_into_place_is_whole() {
-    let plain = || Watched::start(project(&blocking("one")));
+    let plain = || Watched::start(Project::bare(&blocking("one")));
     for (watched, name) in
         [(plain(), "banister.toml"), (linked(), "banister.toml"), (linked(), "kept/real.toml")]
     {
@@ -93,7 +93,7 @@ fn a_file_that_is_renamed_into_place_is_whole() {
 #[cfg(target_os = "linux")]
 fn a_new_file_that_is_written_in_place_is_not_whole() {
     // As some editors save, and as `git checkout` writes.
-    for watched in [Watched::start(project(&blocking("one"))), linked()] {
+    for watched in [Watched::start(Project::bare(&blocking("one"))), linked()] {
         watched.refuses(|files| files.rename("banister.toml", "banister.toml~"));
         watched.refuses(|files| files.write("banister.toml", AGENT)).message.has("half-written");
         assert!(watched.blocks("one"));
@@ -123,7 +123,7 @@ fn being_whole_does_not_pass_to_the_next_version() {
 
 #[test]
 fn a_signal_holds_while_a_plugin_is_waited_for() {
-    let watched = Watched::start(project(&blocking("one")));
+    let watched = Watched::start(Project::bare(&blocking("one")));
     let shorter = format!("{AGENT}tools = [\"late\"]");
     watched.refuses(|files| files.write("banister.toml", shorter));
     block_on(watched.live.reload()).error.unwrap().message.has("no late.wasm");

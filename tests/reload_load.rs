@@ -86,7 +86,7 @@ fn churn(project: &Project, server: &Serving) -> [u64; 2] {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_hundred_reloads_lose_no_request_and_let_none_through_unchecked() {
-    let project = Project::new("").file("banister.toml", &config(0));
+    let project = Project::bare(&config(0));
     let (server, stop) = (project.serve(), AtomicBool::new(false));
     let (sent, [warm, last]) = thread::scope(|scope| {
         let clients = [(); CLIENTS].map(|()| scope.spawn(|| press(&server, &stop)));

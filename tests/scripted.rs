@@ -2,14 +2,11 @@
 
 use serde_json::json;
 
-use crate::support::{Project, TextChecks, guests};
+use crate::support::{Project, TextChecks};
 
 fn project(agents: &str, script: &str) -> Project {
     let model = "models.default = { api = 'scripted', script = 'script.toml' }";
-    Project::empty()
-        .file("banister.toml", &format!("{model}\n{agents}"))
-        .file("script.toml", script)
-        .bytes("plugins/misfit.wasm", guests::wasm("misfit"))
+    Project::bare(&format!("{model}\n{agents}")).file("script.toml", script)
 }
 
 #[test]
@@ -68,5 +65,20 @@ fn a_faulty_script_is_refused_with_its_line() {
     ] {
         let project = project("agents.a = {}", &format!("[[rule]]\n{rule}"));
         project.run(&["validate"]).exits(2).stderr.has("script.toml:2").has(expected);
+    }
+}
+
+#[test]
+fn a_rule_that_can_never_work_is_refused_with_its_line() {
+    for (rule, line, expected) in [
+        ("agent = 'suport'\nsay = 'x'", 4, "there is no agent `suport`; did you mean `support`?"),
+        ("when = 'x'", 3, "something to `say` or a tool to `call`"),
+        ("say = 'x'\narguments = {}", 5, "needs a tool to `call`"),
+    ] {
+        let project =
+            project("agents.support = {}", &format!("[[rule]]\nsay = ''\n[[rule]]\n{rule}"));
+        for command in [&["validate"][..], &["run", "hello"]] {
+            project.run(command).exits(2).stderr.has(&format!("script.toml:{line}")).has(expected);
+        }
     }
 }

@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, Reply, Response, TextChecks, act, api_key, call, say};
+use crate::support::{CHAT, Project, Reply, Response, TextChecks, act, api_key, call, say};
 
-const CHAT: &str = "/v1/chat/completions";
 const GUARDED: &str = r#"
 guardrails = { input = ["secrets"], output = ["pii"] }
 agents.front = { instructions = "Be brief.", tools = ["misfit"], guardrails.input = ["misfit"] }

@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::process::Stdio;
 
-use crate::gateway::{EVERYWHERE, whole};
-use crate::gateway_responses::{MODEL, function_call, message, response, streaming};
+use crate::support::gateway::{EVERYWHERE, MODEL, function_call, message, response, streaming};
+use crate::support::wire::whole;
 use crate::support::{Outcome, Project, TextChecks, api_key, call, say};
 
 const FRONT: &str = r#"

@@ -8,9 +8,7 @@ use banister::block_on;
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use crate::support::{Project, Reply, Response, Serving, TextChecks, say};
-
-const CHAT: &str = "/v1/chat/completions";
+use crate::support::{CHAT, Project, Reply, Response, Serving, TextChecks, say};
 
 fn project(server: &str) -> Project {
     Project::new(&format!(

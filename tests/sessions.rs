@@ -1,5 +1,4 @@
-//! Stored conversations. Each test in `on_both!` runs on SQLite, and on the PostgreSQL server that
-//! `BANISTER_TEST_POSTGRES` names.
+//! Stored conversations. Each test in `on_both!` runs on SQLite and on PostgreSQL.
 
 use std::path::PathBuf;
 
@@ -7,68 +6,11 @@ use banister::session::{Budget, Database, MemorySession, Session, SessionStore};
 use banister::{Message, ToolCall, block_on};
 use futures::future::try_join_all;
 use serde_json::json;
-use sqlx::{AnyConnection, AssertSqlSafe, Connection, Executor};
-use url::Url;
 
-use crate::support::{Outcome, Project, TextChecks, act, say};
+use crate::support::database::Backend;
+use crate::support::{Outcome, Project, Running, TextChecks, act, say};
 
 const WITH_TOOL: &str = "agents.a.tools = ['misfit']";
-
-/// An empty database of one test's own.
-struct Backend {
-    url: String,
-    schema: Option<String>,
-    _directory: Option<tempfile::TempDir>,
-}
-
-impl Backend {
-    fn sqlite() -> Self {
-        let directory = tempfile::tempdir().unwrap();
-        let url = format!("sqlite://{}", directory.path().join("会话.db").display());
-        Self { url, schema: None, _directory: Some(directory) }
-    }
-
-    fn postgres() -> Self {
-        let server =
-            std::env::var("BANISTER_TEST_POSTGRES").expect("BANISTER_TEST_POSTGRES is set");
-        let (mut url, schema) =
-            (Url::parse(&server).unwrap(), format!("t{}", rand::random::<u64>()));
-        url.query_pairs_mut().append_pair("options[search_path]", &schema);
-        let backend = Self { url: url.into(), schema: Some(schema.clone()), _directory: None };
-        backend.execute(format!("CREATE SCHEMA {schema}"));
-        backend
-    }
-
-    fn execute(&self, sql: String) {
-        sqlx::any::install_default_drivers();
-        let mut connection = block_on(AnyConnection::connect(&self.url)).unwrap();
-        block_on(connection.execute(AssertSqlSafe(sql))).unwrap();
-    }
-
-    fn store(&self) -> SessionStore {
-        SessionStore::new(match self.url.strip_prefix("sqlite://") {
-            Some(path) => Database::Sqlite(path.into()),
-            None => Database::Postgres(self.url.parse().unwrap()),
-        })
-    }
-
-    fn project(&self, config: &str) -> Project {
-        Project::new(&format!("sessions.url_env = 'DATABASE'\n{config}")).env("DATABASE", &self.url)
-    }
-
-    /// The messages of the session `s`.
-    fn stored(&self) -> Vec<Message> {
-        block_on(self.store().messages("", "s")).unwrap()
-    }
-}
-
-impl Drop for Backend {
-    fn drop(&mut self) {
-        if let Some(schema) = self.schema.as_ref().filter(|_| !std::thread::panicking()) {
-            self.execute(format!("DROP SCHEMA {schema} CASCADE"));
-        }
-    }
-}
 
 macro_rules! on_both {
     ($($test:ident),* $(,)?) => {
@@ -147,10 +89,9 @@ fn any_text_and_name_is_kept_apart_and_whole(backend: &Backend) {
 fn a_killed_run_keeps_the_call_that_finished(backend: &Backend) {
     let calls = act("sleep", "600000").and_act("reverse", "dnufer");
     let project = backend.project(WITH_TOOL).replies([calls, say("Done.")]);
-    let mut child = project.command(&["run", "--session", "s", "Pay"]).spawn().unwrap();
+    let child = Running::start(&mut project.command(&["run", "--session", "s", "Pay"]));
     project.server.wait_until(|_| !backend.stored().is_empty());
-    child.kill().unwrap();
-    child.wait().unwrap();
+    drop(child);
 
     // The model server refuses calls and results that do not pair up.
     ask(&project, "And now?").exits(0);

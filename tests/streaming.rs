@@ -6,13 +6,14 @@ use std::sync::{Arc, LazyLock};
 
 use async_trait::async_trait;
 use banister::guard::{Guard, Guardrail, Subject, Traits, Verdict};
-use banister::model::{Chunks, Model, ModelError, Reply, Request};
-use banister::{Agent, Call, Event, Message, Runner, block_on};
+use banister::{Call, Event, Runner, block_on};
 use futures::StreamExt;
 use proptest::prelude::*;
 use serde_json::json;
 
-use crate::support::{Project, TextChecks, api_key, guests, say, seeded};
+use crate::support::arbitrary::seeded;
+use crate::support::typist::{cut, runner};
+use crate::support::{Project, Running, TextChecks, api_key, guests, say};
 
 const LONG_START: &str = "Write to ada.l@example.com or call 138 0013 8000 and then we shall see what else \
     there may be to do about all of this ";
@@ -22,11 +23,11 @@ fn text_is_shown_before_the_model_is_done() {
     let config = "agents.a.guardrails.output = ['pii', 'secrets', 'watch']
         plugins.watch = { source = 'misfit', action = 'monitor' }";
     let project = Project::new(config).replies([say(LONG_START).hanging()]);
-    let mut child = project.command(&["run", "hello"]).spawn().unwrap();
+    let mut child = Running::start(&mut project.command(&["run", "hello"]));
     let expected = "Write to [EMAIL] or call [PHONE] and";
     let mut shown = vec![0; expected.len()];
     child.stdout.as_mut().unwrap().read_exact(&mut shown).unwrap();
-    child.kill().and_then(|()| child.wait()).unwrap();
+    drop(child);
     assert_eq!(String::from_utf8(shown).unwrap(), expected);
 }
 
@@ -45,39 +46,9 @@ fn a_trip_in_a_stream_ends_it_before_the_cause() {
     project.run(&["run", "hello"]).exits(3).shown().has("(EMAIL").lacks("ada");
 }
 
-/// Sends its chunks one at a time, letting the host check each before the next.
-struct Typist(Vec<String>);
-
-#[async_trait]
-impl Model for Typist {
-    fn name(&self) -> &str {
-        "typist"
-    }
-
-    async fn respond(&self, _: &Request<'_>, chunks: Option<Chunks>) -> Result<Reply, ModelError> {
-        for (chunk, sink) in self.0.iter().zip(chunks.iter().cycle()) {
-            sink.send(chunk.clone()).unwrap();
-            tokio::task::yield_now().await;
-        }
-        Ok(Message::assistant(self.0.concat()).into())
-    }
-}
-
-fn runner(chunks: Vec<String>, guards: &[Guard]) -> Runner {
-    let agent = Agent::new("a", Arc::new(Typist(chunks)));
-    Runner::new(guards.iter().cloned().fold(agent, Agent::output_guardrail)).unwrap()
-}
-
 fn streamed(runner: &Runner) -> Vec<String> {
     let text = |event| async move { if let Event::Text(text) = event { Some(text) } else { None } };
     block_on(runner.run("hello").stream().filter_map(text).collect())
-}
-
-fn cut(text: &str, sizes: &[usize]) -> Vec<String> {
-    let mut characters = text.chars();
-    let chunks =
-        sizes.iter().cycle().map(|&size| String::from_iter(characters.by_ref().take(size)));
-    chunks.take_while(|chunk| !chunk.is_empty()).collect()
 }
 
 /// A block of 3 KB in which every line holds `Zq`, as nothing else here does.

@@ -15,7 +15,7 @@ use futures::future::BoxFuture;
 use serde_json::{Map, Value, json};
 use tokio::sync::Notify;
 
-use crate::support::TextChecks;
+use crate::support::{TextChecks, trips_on};
 
 #[derive(Default)]
 struct Recorder {
@@ -71,10 +71,6 @@ fn traced(agents: impl IntoIterator<Item = Agent>, text: bool) -> (Runner, Arc<R
     tracer.include_sensitive_data(text);
     let builder = agents.into_iter().fold(Runner::builder(), |builder, agent| builder.agent(agent));
     (builder.tracer(tracer).build().unwrap(), recorder)
-}
-
-fn trips_on(word: &'static str) -> Guard {
-    Guard::new("word", move |subject: &Subject| Verdict::tripwire_if(subject.text.contains(word)))
 }
 
 #[test]

@@ -1,16 +1,15 @@
 //! `trace view`: who it answers, and the page in a browser.
 
 use std::io::{BufRead, BufReader};
-use std::process::Child;
 
-use crate::support::{Outcome, Project, TextChecks, say};
+use crate::support::{Outcome, Project, Running, TextChecks, say};
 
 const MARKUP: &str = "<img src=x onerror=document.title=1><script>document.title=2</script>";
 
 struct Viewer {
     project: Project,
     url: String,
-    process: Child,
+    _process: Running,
 }
 
 impl Viewer {
@@ -24,9 +23,9 @@ impl Viewer {
         let project = Project::new(config).replies([say(MARKUP)]);
         project.run(&["run", "--workflow", MARKUP, "--group", MARKUP, MARKUP]).exits(0);
         project.run(&["run", "stop"]).exits(3);
-        let mut process = project.command(&["trace", "view"]).spawn().unwrap();
+        let mut process = Running::start(&mut project.command(&["trace", "view"]));
         let url = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        Self { project, url, process }
+        Self { project, url, _process: process }
     }
 
     /// The status, the headers and the body, as one text.
@@ -38,13 +37,6 @@ impl Viewer {
             let head = format!("{} {:?}", response.status(), response.headers());
             head + &response.text().await.unwrap()
         })
-    }
-}
-
-impl Drop for Viewer {
-    fn drop(&mut self) {
-        self.process.kill().unwrap();
-        self.process.wait().unwrap();
     }
 }
 

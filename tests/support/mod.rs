@@ -1,16 +1,27 @@
 //! What the tests share: a project in a temporary directory, a model server, and the guests.
 
+pub mod arbitrary;
+pub mod database;
+pub mod gateway;
 #[path = "../../host/guests.rs"]
 mod guest_build;
 pub mod guests;
 mod model_server;
+mod process;
 mod project;
 mod serving;
+pub mod typist;
+pub mod watched;
 pub mod wire;
 
-pub use model_server::{ModelServer, Reply, act, call, say};
+use std::path::{Path, PathBuf};
+
+use banister::guard::{Guard, Subject, Verdict};
+
+pub use model_server::{ModelServer, Reply, act, call, listen, say};
+pub use process::Running;
 pub use project::{Outcome, Project};
-pub use serving::{Response, Serving};
+pub use serving::{CHAT, RESPONSES, Response, Serving};
 
 /// An OpenAI key that is put together here, so that no scanner finds one in the source.
 pub fn api_key() -> String {
@@ -32,15 +43,17 @@ pub fn eventually<T>(awaited: &str, mut look: impl FnMut() -> Option<T>) -> T {
     found.unwrap_or_else(|| panic!("waited four minutes in vain for {awaited}"))
 }
 
-/// The same cases in every run of a property test.
-pub fn seeded(cases: u32) -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config {
-        cases,
-        rng_seed,
-        failure_persistence: None,
-        ..Default::default()
-    }
+/// A guardrail named "word" that trips on `word`.
+pub fn trips_on(word: &'static str) -> Guard {
+    Guard::new("word", move |subject: &Subject| {
+        Verdict::tripwire_if(subject.text.contains(word)).with_info(1.into())
+    })
+}
+
+/// The files of the trace store in `directory`, without its lock.
+pub fn trace_files(directory: &Path) -> Vec<PathBuf> {
+    let paths = std::fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.extension().is_some()).collect()
 }
 
 /// Checks that a text holds some pieces, or none of them, and shows it if not.

@@ -96,18 +96,12 @@ pub struct ModelServer {
 
 impl ModelServer {
     pub fn start() -> Self {
-        banister::block_on(async {
-            let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-            let origin = format!("http://{}", listener.local_addr().unwrap());
-            let record =
-                Arc::new(Mutex::new(Record { origin: origin.clone(), ..Record::default() }));
-            let app = Router::new()
-                .fallback(handle)
-                .layer(DefaultBodyLimit::disable())
-                .with_state(record.clone());
-            let task = tokio::spawn(async { axum::serve(listener, app).await.unwrap() });
-            Self { origin, record, _task: AbortOnDropHandle::new(task) }
-        })
+        let record = Arc::<Mutex<Record>>::default();
+        let app = Router::new().fallback(handle).layer(DefaultBodyLimit::disable());
+        let (host, _task) = listen(app.with_state(record.clone()));
+        let origin = format!("http://{host}");
+        record.lock().unwrap().origin.clone_from(&origin);
+        Self { origin, record, _task }
     }
 
     pub fn origin(&self) -> &str {
@@ -132,9 +126,14 @@ impl ModelServer {
             .collect()
     }
 
-    /// The body of the last request for the default model.
+    /// The bodies of the requests for the default model.
+    pub fn bodies(&self) -> Vec<Value> {
+        self.requests("main").into_iter().map(|request| request.body).collect()
+    }
+
+    /// The last of them.
     pub fn last(&self) -> Value {
-        self.requests("main").pop().expect("the model was called").body
+        self.bodies().pop().expect("the model was called")
     }
 
     /// The tool results in that request.
@@ -160,6 +159,16 @@ impl ModelServer {
     pub fn wait_until(&self, condition: impl Fn(&Self) -> bool) {
         super::eventually("the model server", || condition(self).then_some(()));
     }
+}
+
+/// Serves `app` on loopback until the handle is dropped. Returns its host and port.
+pub fn listen(app: Router) -> (String, AbortOnDropHandle<()>) {
+    banister::block_on(async {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let host = listener.local_addr().unwrap().to_string();
+        let task = tokio::spawn(async { axum::serve(listener, app).await.unwrap() });
+        (host, AbortOnDropHandle::new(task))
+    })
 }
 
 async fn handle(

@@ -39,11 +39,16 @@ impl Project {
         }
     }
 
-    /// `config` with the models `default` and `small`, and the misfit in the plugin directory.
-    pub fn new(config: &str) -> Self {
+    /// `config` as it is, and the misfit in the plugin directory.
+    pub fn bare(config: &str) -> Self {
         Self::empty()
-            .file("banister.toml", &format!("{config}\n{MODELS}"))
+            .file("banister.toml", config)
             .bytes("plugins/misfit.wasm", guests::wasm("misfit"))
+    }
+
+    /// The same, with the models `default` and `small`.
+    pub fn new(config: &str) -> Self {
+        Self::bare(&format!("{config}\n{MODELS}"))
     }
 
     pub fn file(self, name: &str, text: &str) -> Self {

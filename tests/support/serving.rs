@@ -1,7 +1,6 @@
 //! `banister serve` on a port that the system chose, and a client for it.
 
 use std::io::{BufRead, BufReader};
-use std::process::Child;
 use std::sync::{Arc, Mutex};
 
 use banister::block_on;
@@ -9,11 +8,14 @@ use reqwest::RequestBuilder;
 use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 
-use super::{Project, eventually};
+use super::{Project, Running, eventually};
+
+pub const CHAT: &str = "/v1/chat/completions";
+pub const RESPONSES: &str = "/v1/responses";
 
 /// A running server. Dropping it kills it.
 pub struct Serving {
-    child: Child,
+    child: Running,
     /// Such as `127.0.0.1:41234`.
     pub address: String,
     log: Arc<Mutex<String>>,
@@ -28,7 +30,7 @@ impl Project {
     /// Starts the server with more arguments, and waits until it listens.
     pub fn serve_with(&self, args: &[&str]) -> Serving {
         let mut child =
-            self.command(&["serve", "--listen", "127.0.0.1:0"]).args(args).spawn().unwrap();
+            Running::start(self.command(&["serve", "--listen", "127.0.0.1:0"]).args(args));
         let log = Arc::new(Mutex::new(String::new()));
         let (stderr, written) = (BufReader::new(child.stderr.take().unwrap()), log.clone());
         let mut lines = stderr.lines().map_while(Result::ok).inspect(move |line| {
@@ -61,8 +63,7 @@ impl Serving {
 
     /// Sends it a signal, such as `TERM`.
     pub fn signal(&self, name: &str) {
-        let kill = format!("kill -{name} {}", self.pid());
-        assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        self.child.signal(name);
     }
 
     /// Waits for it to end.
@@ -107,7 +108,7 @@ impl Serving {
 
     pub fn chat_with(&self, model: &str, text: &str, headers: &[(&str, &str)]) -> Response {
         let body = json!({ "model": model, "messages": [{ "role": "user", "content": text }] });
-        let request = self.request("/v1/chat/completions", &body);
+        let request = self.request(CHAT, &body);
         Response::to(
             headers.iter().fold(request, |request, (name, value)| request.header(*name, *value)),
         )
@@ -119,9 +120,6 @@ impl Drop for Serving {
         if std::thread::panicking() {
             eprintln!("the server's log:\n{}", self.log());
         }
-        // It may have ended already.
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Reply;
+use super::{Project, Reply};
 
 pub const APIS: [Api; 3] = [Api::Chat, Api::Responses, Api::Anthropic];
 pub const JSON: &[(&str, &str)] = &[("content-type", "application/json")];
@@ -23,10 +23,20 @@ pub enum Piece {
     Reverse(&'static str),
 }
 
+/// A reply that is not streamed.
+pub fn whole(body: Value) -> Reply {
+    Reply::raw(200, JSON, body)
+}
+
+pub fn refusal(status: u16, headers: &[(&'static str, &'static str)], message: &str) -> Reply {
+    Reply::raw(status, headers, json!({ "error": { "message": message } }))
+}
+
 /// A stream of these events, with a comment before each.
-pub fn events(events: Vec<Value>) -> Reply {
-    let body =
-        String::from_iter(events.iter().map(|data| format!(": alive\r\n\r\ndata: {data}\r\n\r\n")));
+pub fn events(events: impl IntoIterator<Item = Value>) -> Reply {
+    let body = String::from_iter(
+        events.into_iter().map(|data| format!(": alive\r\n\r\ndata: {data}\r\n\r\n")),
+    );
     Reply::raw(200, &[("content-type", "text/event-stream; charset=utf-8")], body)
 }
 
@@ -41,6 +51,12 @@ impl Api {
             Self::Responses => "openai-responses",
             Self::Anthropic => "anthropic",
         }
+    }
+
+    /// One agent on this API, with more lines for its table and for its model's.
+    pub fn project(self, agent: &str, model: &str) -> Project {
+        let table = format!("api = '{}'\nbase_url = '$SERVER/v1'\nname = 'main'", self.name());
+        Project::bare(&format!("[agents.a]\n{agent}\n[models.default]\n{table}\n{model}"))
     }
 
     /// A delta, an item or a block.
@@ -96,7 +112,11 @@ impl Api {
     }
 
     pub fn whole(self, pieces: &[Piece]) -> Reply {
-        Reply::raw(200, JSON, self.body(pieces))
+        whole(self.body(pieces))
+    }
+
+    pub fn says(self, text: &'static str) -> Reply {
+        self.whole(&[Piece::Text(text)])
     }
 
     pub fn stream(self, pieces: &[Piece]) -> Vec<Value> {
