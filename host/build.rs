@@ -6,8 +6,8 @@ use std::{env, fs, io};
 
 use anyhow::{Context, Result};
 
-#[path = "guests.rs"]
 mod guests;
+mod seal;
 
 /// `cargo package` leaves out every folder that holds a `Cargo.toml`. This one links to the same
 /// sources under other names, so that a package carries them.
@@ -42,7 +42,8 @@ fn main() -> Result<()> {
     for name in names {
         // A copy, because a build of another profile may rewrite the original at any time.
         let wasm = out_dir.join(format!("{name}.wasm"));
-        fs::copy(built.join(format!("{}.wasm", name.replace('-', "_"))), &wasm)?;
+        let component = fs::read(built.join(format!("{}.wasm", name.replace('-', "_"))))?;
+        fs::write(&wasm, seal::sealed(&component)?)?;
         writeln!(list, "({name:?}, include_bytes!({wasm:?})),")?;
     }
     Ok(fs::write(out_dir.join("bundled.rs"), list + "]")?)

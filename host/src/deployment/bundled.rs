@@ -2,7 +2,7 @@
 
 use crate::sandbox::PluginSpec;
 
-const BUNDLED: &[(&str, &[u8])] = &include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
+static BUNDLED: &[(&str, &[u8])] = &include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
 
 /// The names of the bundled plugins.
 pub fn names() -> impl Iterator<Item = &'static str> {

@@ -119,8 +119,14 @@ impl Group {
         call: &Call,
     ) -> Result<(), Stop> {
         let view = &self.view;
-        let subject_from =
-            |start: usize| Subject { text: view.text[start..].into(), ..blank.clone() };
+        // The guards share one copy of the text, unless they have settled different lengths of it.
+        let mut text = Arc::<str>::default();
+        let mut subject_from = |start: usize| {
+            if text.len() != view.text.len() - start {
+                text = view.text[start..].into();
+            }
+            Subject { text: text.clone(), ..blank.clone() }
+        };
         if !blank.partial {
             for guard in self.monitors.drain(..) {
                 let (owned, subject, call) = (check.clone(), subject_from(0), call.clone());

@@ -103,11 +103,14 @@ impl Member {
             quotes::remove(info, &subject.text);
         }
         if decision.blocks() {
-            return Err(Stop::Blocked(Box::new(self.report(check, decision, message))));
+            let report = self.report(check, decision, message);
+            check.ledger.record(report.clone());
+            return Err(Stop::Blocked(Box::new(report)));
         }
         if !subject.partial {
             let redacted_earlier = decision == Decision::Allow && !self.labels.is_empty();
-            self.report(check, if redacted_earlier { Decision::Redact } else { decision }, None);
+            let decision = if redacted_earlier { Decision::Redact } else { decision };
+            check.ledger.record(self.report(check, decision, None));
         }
         Ok(())
     }
@@ -171,6 +174,7 @@ impl Member {
         let told = if is_plugin { cause.clone() } else { "it returned an error".into() };
         self.span.iter_mut().for_each(|span| span.fail(&told));
         let report = self.report(check, Decision::Failed, Some(cause));
+        check.ledger.record(report.clone());
         if !tolerated {
             return Err(Stop::Failed(Box::new(report)));
         }
@@ -194,7 +198,6 @@ impl Member {
         if let Some(mut span) = self.span.take() {
             span.record_verdict(action.as_str(), action.blocks(), &report.labels);
         }
-        check.ledger.record(report.clone());
         report
     }
 }

@@ -1,6 +1,6 @@
 //! Compiled code on disk, so that a second start compiles nothing.
 //!
-//! An entry is the SHA-256 of the code, then the code. It is written under another name and renamed,
+//! An entry is the CRC-32 of the code, then the code. It is written under another name and renamed,
 //! and read whole, so processes can share the directory without locks.
 
 use std::fs::{self, File};
@@ -44,15 +44,15 @@ impl Cache {
     pub fn get(&self, key: &str) -> Option<Component> {
         let path = self.path(key)?;
         let entry = fs::read(&path).ok()?;
-        let (checksum, code) = entry.split_at_checked(Sha256::output_size())?;
-        if Sha256::digest(code)[..] != *checksum {
+        let (checksum, code) = entry.split_first_chunk()?;
+        if crc32fast::hash(code).to_le_bytes() != *checksum {
             tracing::debug!("{} is damaged, and will be rebuilt", path.display());
             return None;
         }
         // Eviction goes by this time. If it cannot be set, the entry is only evicted sooner.
         let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
         // SAFETY: only this user can write to the directory, no plugin is granted it, and the
-        // checksum shows that these are the bytes which `serialize` gave.
+        // checksum shows that the bytes which `serialize` gave were not damaged.
         unsafe { Component::deserialize(&self.engine, code) }.ok()
     }
 
@@ -85,7 +85,7 @@ fn store(path: &Path, code: &[u8]) -> io::Result<()> {
     let directory = path.parent().expect("an entry is in the directory");
     evict(directory, MAX_CACHE_BYTES.saturating_sub(code.len() as u64))?;
     let mut file = tempfile::NamedTempFile::new_in(directory)?;
-    file.write_all(&Sha256::digest(code))?;
+    file.write_all(&crc32fast::hash(code).to_le_bytes())?;
     file.write_all(code)?;
     file.persist(path)?;
     Ok(())

@@ -9,6 +9,7 @@ use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Config, Enabled, Engine, EngineWeak, PoolingAllocationConfig, Result};
 
 use super::cache::Cache;
+use super::functions::Functions;
 use super::limits::{
     MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_STACK_BYTES, MAX_TABLE_ELEMENTS, MAX_TABLES,
 };
@@ -17,7 +18,7 @@ use super::state::State;
 use super::{Observer, SandboxOptions, bindings, files, http};
 
 /// How long a guest keeps its thread before others get a turn.
-const TIME_SLICE: Duration = Duration::from_millis(1);
+const TIME_SLICE: Duration = Duration::from_millis(2);
 
 /// Up to this much, resetting the pages that a call wrote is cheaper than mapping them anew.
 const MEMORY_KEPT_RESIDENT: usize = 8 << 20;
@@ -36,11 +37,11 @@ pub struct Runtime {
 
 impl Runtime {
     pub fn new(options: SandboxOptions) -> Result<Self> {
-        let engine = Engine::new(&pooled()).or_else(|error| {
+        let engine = Engine::new(&pooled()?).or_else(|error| {
             tracing::debug!(
                 "no instance pool ({error:#}); allocating for each call, which is slower"
             );
-            Engine::new(&on_demand())
+            Engine::new(&on_demand()?)
         })?;
 
         // Guests import WASI that they never use, so all of it is linked, and denied by its context.
@@ -63,7 +64,7 @@ impl Runtime {
     }
 }
 
-fn common() -> Config {
+fn common() -> Result<Config> {
     let mut config = Config::new();
     config
         .epoch_interruption(true)
@@ -71,11 +72,12 @@ fn common() -> Config {
         .memory_guaranteed_dense_image_size(DENSE_IMAGE_BYTES);
     // Only native debuggers read it, and registering it slows every start.
     config.native_unwind_info(cfg!(windows));
-    config
+    config.enable_incremental_compilation(Arc::new(Functions::default()))?;
+    Ok(config)
 }
 
 /// The pool is sized so that every slot can hold the largest component at once.
-fn pooled() -> Config {
+fn pooled() -> Result<Config> {
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(TOTAL_SLOTS)
         .total_stacks(TOTAL_SLOTS)
@@ -93,20 +95,20 @@ fn pooled() -> Config {
         .linear_memory_keep_resident(MEMORY_KEPT_RESIDENT)
         .table_keep_resident(TABLE_KEPT_RESIDENT)
         .pagemap_scan(Enabled::Auto);
-    let mut config = common();
+    let mut config = common()?;
     config.allocation_strategy(pool);
-    config
+    Ok(config)
 }
 
 /// For where the pool's terabytes of address space are not to be had. Memories reserve little, and
 /// the compiled code checks bounds itself.
-fn on_demand() -> Config {
-    let mut config = common();
+fn on_demand() -> Result<Config> {
+    let mut config = common()?;
     config
         .memory_reservation(0)
         .memory_reservation_for_growth(16 << 20)
         .memory_guard_size(64 << 10);
-    config
+    Ok(config)
 }
 
 /// Advances the engine's epoch while any guest runs. It is a thread of its own, because spinning

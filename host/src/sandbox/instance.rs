@@ -1,8 +1,11 @@
 //! One call in one fresh instance: its slot, its deadline, and what became of it.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use tokio::task::unconstrained;
+use tokio::time::sleep;
 use wasmtime::component::{Instance, InstancePre};
 use wasmtime::{CallHook, Store, UpdateDeadline};
 
@@ -89,7 +92,7 @@ impl Cell {
         let failed = |failure| Answer { outcome: Err(failure), incidents: Incidents::default() };
 
         let taking = self.runtime.slots.take(&self.share, grants, purpose.is_tool, purpose.depth);
-        let Ok(_slot) = tokio::time::timeout(timeout, taking).await else {
+        let Some(_slot) = within(timeout, started, taking).await else {
             return failed(Failure::Busy(timeout));
         };
         let _ticking = self.runtime.clock.keep_ticking();
@@ -106,13 +109,9 @@ impl Cell {
             }
             body(&mut store, instance).await
         };
-        let outcome =
-            tokio::time::timeout(timeout.saturating_sub(started.elapsed()), running).await;
-        self.conclude(
-            store.data(),
-            outcome.unwrap_or_else(|_| Err(Failure::Timeout(timeout).into())),
-            started,
-        )
+        let outcome = within(timeout, started, pin!(running)).await;
+        let outcome = outcome.unwrap_or_else(|| Err(Failure::Timeout(timeout).into()));
+        self.conclude(store.data(), outcome, started)
     }
 
     fn store(&self, started: Instant, timeout: Duration) -> Result<Store<State>, Failure> {
@@ -122,8 +121,9 @@ impl Cell {
             MAX_TRANSFER_BYTES.max(self.terms.limits.reply.try_into().unwrap_or(usize::MAX)),
         );
         store.set_max_component_handles(MAX_HANDLES);
-        // A busy guest yields to other tasks, and so to its own timeout.
-        store.set_epoch_deadline(1);
+        // A busy guest yields to other tasks, and so to its own timeout. The first tick can come
+        // at once, so that one is let pass.
+        store.set_epoch_deadline(2);
         store.epoch_deadline_callback(|_| {
             Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
         });
@@ -176,6 +176,17 @@ impl Cell {
             None => outcome.map_err(|error| Failure::of(&error, self.terms.limits.reply)),
         };
         Answer { outcome, incidents }
+    }
+}
+
+/// Like tokio's `timeout`, but sets no timer for work that is done at once, as most calls are.
+async fn within<T>(limit: Duration, started: Instant, work: impl Future<Output = T>) -> Option<T> {
+    let expiry = async { sleep(limit.saturating_sub(started.elapsed())).await };
+    tokio::select! {
+        biased;
+        outcome = work => Some(outcome),
+        // The work may have used up the task's budget.
+        () = unconstrained(expiry) => None,
     }
 }
 

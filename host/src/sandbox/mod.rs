@@ -11,6 +11,7 @@ mod engine;
 mod examine;
 mod failure;
 mod files;
+mod functions;
 mod grants;
 mod host;
 mod http;

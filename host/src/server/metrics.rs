@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use http::StatusCode;
+use prometheus_client::encoding::EncodeLabelSet;
 use prometheus_client::encoding::text::encode_registry;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -17,17 +18,40 @@ use crate::trace::Tracer;
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
-/// Values come from the configuration and the routes, so no client can add a series.
-type Labels<const N: usize> = [(&'static str, String); N];
+// Labels' values come from the configuration and the routes, so no client can add a series.
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct Route {
+    route: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct Answered {
+    route: String,
+    status: u16,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct Checker {
+    plugin: String,
+    stage: &'static str,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct Decided {
+    plugin: String,
+    stage: &'static str,
+    action: &'static str,
+}
 
 pub struct Metrics {
     registry: Registry,
-    requests: Family<Labels<2>, Counter>,
-    request_seconds: Family<Labels<1>, Histogram>,
+    requests: Family<Answered, Counter>,
+    request_seconds: Family<Route, Histogram>,
     in_flight: Gauge,
-    verdicts: Family<Labels<3>, Counter>,
-    failures: Family<Labels<2>, Counter>,
-    guardrail_seconds: Family<Labels<2>, Histogram>,
+    verdicts: Family<Decided, Counter>,
+    failures: Family<Checker, Counter>,
+    guardrail_seconds: Family<Checker, Histogram>,
     dropped_spans: Counter,
 }
 
@@ -79,22 +103,20 @@ impl Default for Metrics {
 
 impl Metrics {
     pub fn count_request(&self, route: &str, status: StatusCode, elapsed: Duration) {
-        let route = ("route", route.to_owned());
-        self.requests.get_or_create(&[route.clone(), ("status", status.as_str().into())]).inc();
-        self.request_seconds.get_or_create(&[route]).observe(elapsed.as_secs_f64());
+        let labels = Route { route: route.into() };
+        self.request_seconds.get_or_create(&labels).observe(elapsed.as_secs_f64());
+        self.requests.get_or_create(&Answered { route: labels.route, status: status.into() }).inc();
     }
 
     pub fn count_verdict(&self, report: &Report) {
         // The encoder writes a label's value as it is, and a plugin is named by its file.
-        let name = report.guardrail.replace(['\\', '"', '\n'], "_");
-        let labels = [("plugin", name), ("stage", report.stage.as_str().into())];
-        self.guardrail_seconds.get_or_create(&labels).observe(report.elapsed.as_secs_f64());
+        let plugin = report.guardrail.replace(['\\', '"', '\n'], "_");
+        let checker = Checker { plugin, stage: report.stage.as_str() };
+        self.guardrail_seconds.get_or_create(&checker).observe(report.elapsed.as_secs_f64());
         // Adding nothing starts the series, so that the first failure shows as an increase.
-        self.failures.get_or_create(&labels).inc_by((report.action == Decision::Failed).into());
-        let [plugin, stage] = labels;
-        self.verdicts
-            .get_or_create(&[plugin, stage, ("action", report.action.as_str().into())])
-            .inc();
+        self.failures.get_or_create(&checker).inc_by((report.action == Decision::Failed).into());
+        let (Checker { plugin, stage }, action) = (checker, report.action.as_str());
+        self.verdicts.get_or_create(&Decided { plugin, stage, action }).inc();
     }
 
     /// Counts a request as in flight, unless `most` are already.

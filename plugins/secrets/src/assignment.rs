@@ -5,6 +5,7 @@ use std::ops::Range;
 use memchr::{memchr3_iter, memmem};
 
 use crate::format::Alphabet::{Base64, Hex};
+use crate::landmarks::{BARE_NAMES, Landmarks, VERBS};
 use crate::name::Name;
 use crate::placeholder::{is_phrase, looks_random, stands_for_password, stands_for_token};
 use crate::text::{head, run};
@@ -15,8 +16,8 @@ const SHORTEST_SECRET: usize = 16;
 /// Room for values that are lined up in a column.
 const LONGEST_GAP: usize = 32;
 
-pub fn find(text: &str, report: Report) {
-    let bytes = text.as_bytes();
+pub fn find(landmarks: &Landmarks, report: Report) {
+    let (text, bytes) = (landmarks.text, landmarks.text.as_bytes());
     let mut assign = |operator: Range<usize>| {
         if let Some(name) = Name::ending(&text[..operator.start])
             && let Some((range, label)) = value(text, operator, name)
@@ -32,12 +33,11 @@ pub fn find(text: &str, report: Report) {
         let is_double = matches!(bytes[at..], [b':', b'=', ..] | [b'=', b'>', ..]);
         assign(at..at + 1 + usize::from(is_double));
     }
-    for operator in [" is ", "：", "是", "为"] {
-        memmem::find_iter(bytes, operator).for_each(|at| assign(at..at + operator.len()));
+    for operator in VERBS {
+        landmarks.find(operator).for_each(|at| assign(at..at + operator.len()));
     }
-    // These need no operator.
-    for name in ["Bearer", "--password", "--token", "--api-key", "secret_access_key", "密码"] {
-        for end in memmem::find_iter(bytes, name).map(|at| at + name.len()) {
+    for name in BARE_NAMES {
+        for end in landmarks.find(name).map(|at| at + name.len()) {
             if !name.is_ascii() || bytes.get(end) == Some(&b' ') {
                 assign(end..end);
             }

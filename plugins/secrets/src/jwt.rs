@@ -1,19 +1,17 @@
 //! JSON Web Tokens, signed or encrypted.
 
-use memchr::memmem;
-
 use crate::format::Alphabet::UrlSafe;
+use crate::landmarks::{JWT_START, Landmarks};
 use crate::text::is_boundary;
 use crate::{JWT, Report, placeholder};
 
 /// `{"alg":"none"}` in base64.
 const SHORTEST_HEADER: usize = 19;
 
-pub fn find(text: &str, report: Report) {
-    let bytes = text.as_bytes();
+pub fn find(landmarks: &Landmarks, report: Report) {
+    let bytes = landmarks.text.as_bytes();
     let mut end = 0;
-    // The header is a JSON object, whose `{"` and first letter encode so.
-    for start in memmem::find_iter(bytes, "eyJ") {
+    for start in landmarks.find(JWT_START) {
         if start < end || !is_boundary(&bytes[..start]) {
             continue;
         }

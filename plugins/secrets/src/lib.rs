@@ -3,6 +3,7 @@
 mod assignment;
 mod format;
 mod jwt;
+mod landmarks;
 mod name;
 mod pem;
 mod placeholder;
@@ -20,6 +21,7 @@ use banister_plugin::{Finding, Guardrail, Result, Subject, Verdict, ensure, expo
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::landmarks::Landmarks;
 use crate::token::Tokens;
 
 const PRIVATE_KEY: &str = "PRIVATE_KEY";
@@ -86,12 +88,13 @@ impl Guardrail for Secrets {
                 findings.push(Finding::new(range, label));
             }
         };
+        let landmarks = Landmarks::new(text);
         // Of findings that start together, the first names the whole: so the most exact go first.
-        pem::find(text, report);
+        pem::find(&landmarks, report);
         self.tokens.find(text, report);
-        jwt::find(text, report);
-        url::find(text, report);
-        assignment::find(text, report);
+        jwt::find(&landmarks, report);
+        url::find(&landmarks, report);
+        assignment::find(&landmarks, report);
         Ok(Verdict::redact(merged(findings)))
     }
 }

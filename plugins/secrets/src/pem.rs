@@ -3,12 +3,10 @@
 //! A key is reported as far as it goes, with or without its last line. So a stream holds it back
 //! however long it is, and a key that was cut short is still redacted.
 
-use memchr::memmem;
-
+use crate::landmarks::{Landmarks, PEM_BEGIN};
 use crate::text::{head, run};
 use crate::{PRIVATE_KEY, REACH, Report, placeholder};
 
-const BEGIN: &str = "-----BEGIN ";
 const END: &str = "-----END";
 const DASHES: &str = "-----";
 const HEADERS: &[&str] = &["Proc-Type:", "DEK-Info:", "Version:", "Comment:", "Charset:"];
@@ -19,11 +17,11 @@ const LONGEST_LABEL: usize = 32;
 /// Room for the indentation and quotes between two lines.
 const LONGEST_GAP: usize = 128;
 
-pub fn find(text: &str, report: Report) {
+pub fn find(landmarks: &Landmarks, report: Report) {
     let mut done = 0;
-    for start in memmem::find_iter(text.as_bytes(), BEGIN) {
+    for start in landmarks.find(PEM_BEGIN) {
         if start >= done
-            && let Some(end) = key_end(text, start)
+            && let Some(end) = key_end(landmarks.text, start)
         {
             report(start..end, PRIVATE_KEY);
             done = end;
@@ -33,7 +31,7 @@ pub fn find(text: &str, report: Report) {
 
 fn key_end(text: &str, start: usize) -> Option<usize> {
     let bytes = text.as_bytes();
-    let body = label_end(text, start + BEGIN.len())?;
+    let body = label_end(text, start + PEM_BEGIN.len())?;
     // OpenPGP has a blank line after its headers, even if there are none.
     let mut blank_line_is_due = text[start..body].contains("PGP");
     let (mut end, mut at, mut decided) = (None, body, start);

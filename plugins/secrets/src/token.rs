@@ -1,12 +1,14 @@
 //! Finds the tokens of known providers.
 
+use wide::u8x16;
+
 use crate::format::{Alphabet, Format};
 use crate::providers::{AWS_ACCESS_KEY_ID, FORMATS};
 use crate::text::{head, is_boundary, run};
 use crate::{AWS_SECRET_ACCESS_KEY, Report, placeholder};
 
 /// No token is shorter, and few words are as long, so most of prose is never looked at.
-pub const SHORTEST: usize = 20;
+pub const SHORTEST: usize = 16;
 
 pub struct Tokens {
     /// By first byte, and then longest first, so that `sk-ant-` is tried before `sk-`.
@@ -33,8 +35,8 @@ impl Tokens {
     pub fn find(&self, text: &str, report: Report) {
         let bytes = text.as_bytes();
         let mut at = 0;
-        while let Some(window) = bytes.get(at..at + SHORTEST) {
-            if let Some(gap) = window.iter().rposition(|byte| !byte.is_ascii_graphic()) {
+        while let Some(window) = bytes[at..].first_chunk() {
+            if let Some(gap) = last_gap(window) {
                 at += gap + 1;
                 continue;
             }
@@ -66,6 +68,13 @@ impl Tokens {
             Some((prefix + format.body_length(&word[prefix..])?, format.label))
         })
     }
+}
+
+/// The last byte that no token can hold.
+fn last_gap(window: &[u8; SHORTEST]) -> Option<usize> {
+    let window = u8x16::new(*window);
+    let gaps = window.simd_le(u8x16::splat(b' ')) | window.simd_gt(u8x16::splat(b'~'));
+    Some(gaps.to_bitmask().checked_ilog2()? as usize)
 }
 
 /// An AWS secret has no mark of its own, but often comes right after its ID, as in the console's CSV.

@@ -1,14 +1,13 @@
 //! The password of `scheme://user:password@host`.
 
-use memchr::memmem;
-
+use crate::landmarks::{Landmarks, SCHEME_END};
 use crate::text::run;
 use crate::{PASSWORD, Report, placeholder};
 
-pub fn find(text: &str, report: Report) {
-    let bytes = text.as_bytes();
-    for scheme_end in memmem::find_iter(bytes, "://") {
-        let start = scheme_end + "://".len();
+pub fn find(landmarks: &Landmarks, report: Report) {
+    let (text, bytes) = (landmarks.text, landmarks.text.as_bytes());
+    for scheme_end in landmarks.find(SCHEME_END) {
+        let start = scheme_end + SCHEME_END.len();
         let in_authority = |byte: u8| byte.is_ascii_graphic() && !b"/\"'`\\".contains(&byte);
         let authority = &text[start..start + run(&bytes[start..], in_authority)];
         // People leave `@`, `#` and `?` unescaped in passwords, so the last `@` is the one.

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::inert::{drop_echoes, find_opaque, is_inert, is_name};
+use super::inert::{drop_echoes, find_opaque, is_inert, is_name, is_servers_own};
 use super::uncheckable::{CONTENTS, media_of};
 use super::{Fields, field};
 use crate::Role;
@@ -62,6 +62,7 @@ impl<'a> Texts<'a> {
         let mut texts = Self { is_reply: true, ..Self::default() };
         for (name, value) in reply.iter_mut().filter(|(name, _)| !is_ours(name)) {
             match name.as_str() {
+                _ if is_servers_own(name, value) => {}
                 "choices" => texts.each(name, value, Self::choice),
                 "output" | "item" => texts.each(name, value, Self::item),
                 "part" => texts.content(&Kind::Said(Role::Assistant), name, value),
