@@ -35,6 +35,8 @@ fn a_fault_is_shown_at_its_line_with_the_nearest_name() {
         ("plugins.pii.parallel = true", "cannot race"),
         ("plugins.pii.allow.reveal = ['EMAIL']", "this needs tools"),
         ("plugins.pii.config.kind = []", "unknown key `kind`; did you mean `kinds`?"),
+        ("plugins.pii.config.kinds = ['email']", "unknown value `email`; did you mean `EMAIL`?"),
+        ("plugins.pii.config.kinds = ['x']", "`IBAN`, `US_SSN`, `CN_ID`, `IP_ADDRESS`"),
         ("plugins.patterns.config.regex = ['ok', 'a(b']", "unclosed group"),
         ("plugins.misfit.limits.timeout = 5", "expected a time"),
         ("plugins.misfit.limits.memory = '64'", "expected a size"),
@@ -162,4 +164,12 @@ fn a_table_that_nothing_uses_is_pointed_out() {
     for command in [&["validate"][..], &["run", "hello"]] {
         project.run(command).exits(0).stderr.has("[plugins.secrets] has no effect");
     }
+}
+
+#[test]
+fn inspect_shows_where_credentials_go_and_never_their_values() {
+    let credentials = r#"credentials = [{ origin = "https://a.test", header = "K", env = "KEY" }]"#;
+    let config = format!("[plugins.misfit]\nallow.http = ['https://a.test']\n{credentials}");
+    let project = Project::new(&config).env("KEY", "ORCHID");
+    project.run(&["plugin", "inspect", "misfit"]).exits(0).shown().has(credentials).lacks("ORCHID");
 }

@@ -13,7 +13,11 @@ mod authoring_sharing;
 mod bundled;
 mod chat;
 mod check;
+#[cfg(unix)]
+mod colour;
+mod completions;
 mod configuration;
+mod configuration_schema;
 mod eval;
 mod examples;
 mod gateway;

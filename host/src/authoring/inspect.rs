@@ -102,9 +102,8 @@ impl Inspection {
 
     /// Adds what its table grants. This reads no variable and opens no directory.
     pub(super) fn under(mut self, config: &Config) -> Self {
-        let Some(allow) = config.file.plugins.get(&self.name).map(|table| &table.allow) else {
-            return self;
-        };
+        let Some(table) = config.file.plugins.get(&self.name) else { return self };
+        let allow = &table.allow;
         let paths = allow
             .read
             .iter()
@@ -137,6 +136,12 @@ impl Inspection {
         let granting =
             lines.into_iter().filter(|(_, value)| *value != json!([]) && *value != false);
         self.grants = granting.map(|(key, value)| format!("allow.{key} = {value}")).collect();
+        self.grants.extend(table.credentials.iter().map(|credential| {
+            let [origin, header, env] =
+                [&credential.origin.to_string(), &credential.header, &credential.env]
+                    .map(|text| json!(text));
+            format!("credentials = [{{ origin = {origin}, header = {header}, env = {env} }}]")
+        }));
         self
     }
 

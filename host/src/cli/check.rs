@@ -10,15 +10,17 @@ use serde_json::{Map, Value, json};
 
 use super::checker::{Checker, Selection};
 use super::exit::Usage;
+use super::help::examples;
 use super::output::Output;
-use super::{Exit, Project, input, log};
+use super::{Exit, Project, input};
 
 /// Check a text with guardrails alone, and print it as it would go on
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  banister check --guardrail pii \"Call 415-555-0134\"
-  git diff | banister check --guardrail secrets
-  banister check --guardrail pii --jsonl texts.jsonl")]
+#[command(after_help = examples(&[
+    r#"banister check --guardrail pii "Call 415-555-0134""#,
+    "git diff | banister check --guardrail secrets",
+    "banister check --guardrail pii --jsonl texts.jsonl",
+]))]
 pub struct Args {
     /// The text [default: the standard input]
     text: Option<String>,
@@ -46,7 +48,7 @@ impl Args {
         let written = if self.json {
             let mut object = checked.describe(json!({}), &text);
             object["guardrails"] = json!(checked.guardrails);
-            output.line(&object.to_string())
+            output.json(&object)
         } else {
             checked.text().map_or(Ok(()), |text| output.line(text))
         };
@@ -56,12 +58,8 @@ impl Args {
             tracing::info!("{report}");
         }
         match checked.outcome {
-            // A closed pipe must not turn a block into a success.
-            Ok(_) => Ok(written.map(|()| Exit::Done)?),
-            Err(Stop::Blocked(report)) => {
-                log::say(log::NOTICE, "blocked", report);
-                Ok(Exit::Blocked)
-            }
+            Ok(_) => Exit::Done.after(written),
+            Err(Stop::Blocked(report)) => Exit::report_block(report).after(written),
             Err(stop) => Err(stop.into()),
         }
     }

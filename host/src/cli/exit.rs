@@ -1,9 +1,13 @@
 //! How a command ends.
 
+use std::fmt::Display;
 use std::io;
 use std::process::ExitCode;
 
 use banister::config::ConfigError;
+use banister::{Cause, RunError, RunResult};
+
+use super::{log, style};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -30,8 +34,43 @@ impl Exit {
         {
             return Self::Done;
         }
-        tracing::error!("{error:#}");
+        log::error(error);
         if error.is::<Usage>() || error.is::<ConfigError>() { Self::Usage } else { Self::Failed }
+    }
+
+    /// Logs how a run ended, unless it went well, and says what kind of end that is.
+    pub fn report_run(outcome: &Result<RunResult, RunError>) -> Self {
+        match outcome {
+            Ok(result) => {
+                if result.truncated {
+                    tracing::warn!("the answer was cut off at the model's token cap");
+                }
+                Self::Done
+            }
+            Err(error) if error.cause.blocked_by().is_some() => Self::report_block(error),
+            Err(error) => {
+                tracing::error!("{error}");
+                if matches!(error.cause, Cause::InvalidRequest(_)) {
+                    Self::Usage
+                } else {
+                    Self::Failed
+                }
+            }
+        }
+    }
+
+    pub fn report_block(cause: impl Display) -> Self {
+        log::say(style::NOTICE, "blocked", cause);
+        Self::Blocked
+    }
+
+    /// This end, once the result has been `written`. A closed pipe counts as success, so it must
+    /// not take the place of a block or a failure.
+    pub fn after(self, written: io::Result<()>) -> anyhow::Result<Self> {
+        if self == Self::Done {
+            written?;
+        }
+        Ok(self)
     }
 }
 

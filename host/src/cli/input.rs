@@ -1,4 +1,4 @@
-//! Text from files and stdin.
+//! What users hand to a command: text from files and stdin, and the JSON in it.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Read};
@@ -33,7 +33,7 @@ pub fn read(path: &Path) -> Result<String, Usage> {
     let reading = open(path)?.take(MAX_SUBJECT_BYTES as u64 + 1).read_to_end(&mut bytes);
     reading.map_err(|error| Usage(format!("cannot read {name}: {error}")))?;
     if bytes.len() > MAX_SUBJECT_BYTES {
-        return Err(Usage(format!("{name} is over the limit of {} MiB", MAX_SUBJECT_BYTES >> 20)));
+        return Err(Usage(too_large(&name)));
     }
     String::from_utf8(bytes).map_err(|error| {
         Usage(format!(
@@ -75,33 +75,62 @@ pub fn json_lines_of<T: DeserializeOwned, R: Read>(
     name: String,
 ) -> impl Iterator<Item = Result<(usize, T), Usage>> {
     // An escape takes up to six bytes for one.
-    const LONGEST_LINE: u64 = 6 * MAX_SUBJECT_BYTES as u64;
+    lines(text, name, 6 * MAX_SUBJECT_BYTES, |line| {
+        serde_json::from_slice(line.trim_ascii_end())
+            .map_err(|error| json_fault(&error).replace("at line 1 column", "at column"))
+    })
+}
+
+/// The lines of the file `name` that are not blank, each with its number, as `parse` reads them.
+/// One of over `longest` bytes is a fault, and the last item.
+pub fn lines<T>(
+    text: impl Read,
+    name: String,
+    longest: usize,
+    parse: impl Fn(&[u8]) -> Result<T, String>,
+) -> impl Iterator<Item = Result<(usize, T), Usage>> {
     let mut reader = BufReader::new(text);
     let (mut line, mut number, mut is_broken) = (Vec::new(), 0, false);
     std::iter::from_fn(move || {
         while !is_broken {
             line.clear();
             number += 1;
-            let fault = match reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line) {
+            let fault = match reader.by_ref().take(longest as u64 + 1).read_until(b'\n', &mut line)
+            {
                 Ok(0) => break,
-                Ok(length) if length as u64 == LONGEST_LINE => {
+                Ok(length) if length > longest => {
                     is_broken = true;
-                    format!("the text is over the limit of {} MiB", MAX_SUBJECT_BYTES >> 20)
+                    too_large("the text")
                 }
                 Ok(_) if line.trim_ascii().is_empty() => continue,
-                Ok(_) => match serde_json::from_slice(line.trim_ascii_end()) {
-                    Ok(record) => return Some(Ok((number, record))),
-                    Err(error) => json_fault(&error).replace("at line 1 column", "at column"),
+                Ok(_) => match parse(&line) {
+                    Ok(parsed) => return Some(Ok((number, parsed))),
+                    Err(fault) => fault,
                 },
                 Err(error) => {
                     is_broken = true;
                     error.to_string()
                 }
             };
-            return Some(Err(Usage(format!("{name}, line {number}: {fault}"))));
+            return Some(Err(at_line(&name, number, &fault)));
         }
         None
     })
+}
+
+/// A fault in a line of the file `name`.
+pub fn at_line(name: &str, number: usize, fault: &str) -> Usage {
+    Usage(format!("{name}, line {number}: {fault}"))
+}
+
+/// Says that `what` is more than one check may read.
+pub fn too_large(what: &str) -> String {
+    format!("{what} is over the limit of {} MiB", MAX_SUBJECT_BYTES >> 20)
+}
+
+/// An option's value that is a JSON object.
+pub fn json_object(text: &str) -> serde_json::Result<Map<String, Value>> {
+    serde_json::from_str(text)
 }
 
 /// Takes a record's field, whatever the case of its name and the spaces around it. Null is none.

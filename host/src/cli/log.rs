@@ -1,8 +1,10 @@
 //! Messages for people, on stderr.
 
 use std::fmt::{self, Write};
+use std::sync::OnceLock;
 
-use anstyle::{AnsiColor, Style};
+use anstyle::Style;
+use banister::config::ConfigError;
 use banister::text::printable;
 use tracing::field::Field;
 use tracing::{Event, Level, Subscriber};
@@ -10,9 +12,9 @@ use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::util::SubscriberInitExt;
 
-pub const ALARM: Style = AnsiColor::Red.on_default().bold();
-pub const NOTICE: Style = AnsiColor::Yellow.on_default().bold();
-pub const ASIDE: Style = Style::new().dimmed();
+use super::style::{ALARM, ASIDE, NOTICE};
+
+static FORMAT: OnceLock<Format> = OnceLock::new();
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub enum Format {
@@ -30,7 +32,7 @@ pub fn start(verbose: bool, format: Format) {
             && metadata.target().starts_with("banister")
     });
     let registry = tracing_subscriber::registry().with(ours);
-    match format {
+    match FORMAT.get_or_init(|| format) {
         Format::Text => registry.with(Stderr).init(),
         Format::Json => {
             let lines = tracing_subscriber::fmt::layer().json().flatten_event(true);
@@ -39,10 +41,31 @@ pub fn start(verbose: bool, format: Format) {
     }
 }
 
-/// Writes `label: message`. A failure to write is ignored, since there is nowhere to report it.
+fn is_json() -> bool {
+    matches!(FORMAT.get(), Some(Format::Json))
+}
+
+/// Logs `label: message`, where no level is the right label.
 pub fn say(style: Style, label: &str, message: impl fmt::Display) {
-    let line =
-        format!("{style}{}:{style:#} {}\n", printable(label), printable(&message.to_string()));
+    if is_json() {
+        tracing::info!("{label}: {message}");
+    } else {
+        write_line(style, label, &printable(&message.to_string()));
+    }
+}
+
+/// Logs an error with its causes.
+pub fn error(error: &anyhow::Error) {
+    let outermost = error.chain().next().and_then(|error| error.downcast_ref::<ConfigError>());
+    match outermost.and_then(ConfigError::coloured) {
+        Some(diagnostic) if !is_json() => write_line(ALARM, "error", diagnostic),
+        _ => tracing::error!("{error:#}"),
+    }
+}
+
+/// A failure to write is ignored, since there is nowhere to report it.
+fn write_line(style: Style, label: &str, styled: &str) {
+    let line = format!("{style}{}:{style:#} {styled}\n", printable(label));
     let _ = std::io::Write::write_all(&mut anstream::stderr().lock(), line.as_bytes());
 }
 

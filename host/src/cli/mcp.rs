@@ -4,11 +4,16 @@ use banister::deployment::{Live, LiveOptions, Scope};
 use banister::server::McpServer;
 use serde_json::{Map, Value};
 
-use super::run::json_object;
+use super::help::examples;
+use super::input::json_object;
 use super::{Exit, Project};
 
 /// Offer the sandboxed tools, behind their guardrails, to an MCP client on stdin and stdout
 #[derive(clap::Args)]
+#[command(after_help = examples(&[
+    "banister mcp",
+    "banister mcp -c shop/banister.toml --agent support",
+]))]
 pub struct Args {
     /// Whose tools to offer [default: the default agent's, or with no agent every tool plugin
     /// that has a table]

@@ -3,8 +3,10 @@
 mod chat;
 mod check;
 mod checker;
+mod completions;
 mod eval;
 mod exit;
+mod help;
 mod init;
 mod input;
 mod log;
@@ -13,24 +15,34 @@ mod output;
 mod plugin;
 mod project;
 mod run;
+mod run_options;
+mod schema;
 mod serve;
 mod session;
+mod style;
+mod table;
 mod trace;
 mod validate;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use exit::Exit;
+use help::examples;
 use project::Project;
+
+const EXIT_CODES: &str =
+    "Exit codes: 0 done, 1 failed, 2 bad usage or configuration, 3 blocked, 130 interrupted.\n\n";
 
 /// Runs LLM agents whose guardrails and tools are sandboxed WebAssembly components.
 #[derive(Parser)]
-#[command(
-    version,
-    after_help = "Exit codes: 0 done, 1 failed, 2 bad usage or configuration, 3 blocked."
-)]
+#[command(version, after_help = EXIT_CODES.to_owned() + &examples(&[
+    "banister init my-agent",
+    r#"banister run "My address is ada@example.com""#,
+    "git diff | banister check --guardrail secrets",
+    "banister trace show last",
+]))]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -61,6 +73,8 @@ enum Command {
     Validate(validate::Args),
     Trace(trace::Args),
     Plugin(plugin::Args),
+    Schema(schema::Args),
+    Completions(completions::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -79,6 +93,8 @@ pub fn main() -> ExitCode {
             Command::Validate(args) => args.execute(&project).await,
             Command::Trace(args) => args.execute().await,
             Command::Plugin(args) => args.execute(&project).await,
+            Command::Schema(args) => args.execute(),
+            Command::Completions(args) => args.execute(Cli::command()),
         }
     });
     outcome.unwrap_or_else(|error| Exit::report(&error)).into()

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use banister::text::printable;
+use serde_json::Value;
 
 /// A pipe gets text exactly. A terminal gets it without the characters that would drive it.
 pub struct Output {
@@ -35,5 +36,25 @@ impl Output {
         self.is_mid_line = true;
         self.write(text)?;
         self.end_line()
+    }
+
+    /// Writes `value` on one line. JSON leaves some control characters as they are, so those are
+    /// escaped too.
+    pub fn json(&mut self, value: &Value) -> io::Result<()> {
+        let mut line = String::new();
+        for character in value.to_string().chars() {
+            match character.is_control() {
+                true => line += &format!("\\u{:04x}", u32::from(character)),
+                false => line.push(character),
+            }
+        }
+        self.line(&line)
+    }
+
+    /// Writes whole lines with their colours, where colours are wanted. Whatever a stranger wrote
+    /// in them must be printable already.
+    pub fn styled(&mut self, lines: &str) -> io::Result<()> {
+        self.end_line()?;
+        anstream::stdout().lock().write_all(lines.as_bytes())
     }
 }

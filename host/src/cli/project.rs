@@ -7,7 +7,7 @@ use banister::config::{Config, ConfigError, DEFAULT_FILE};
 use banister::deployment::{Deployment, Scope};
 use banister::sandbox::{CallReport, Sandbox, SandboxOptions};
 
-use super::log;
+use super::{log, style};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -54,6 +54,6 @@ impl Project {
 
 fn show_plugin_output(report: &CallReport) {
     for line in report.printed.lines().chain(report.error.iter().flat_map(|error| error.lines())) {
-        log::say(log::ASIDE, &report.plugin, line);
+        log::say(style::ASIDE, &report.plugin, line);
     }
 }

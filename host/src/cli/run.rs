@@ -1,31 +1,27 @@
 //! `banister run`
 
-use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use banister::agent::Input;
-use banister::config::{Config, ConfigError};
 use banister::deployment::Scope;
 use banister::guard::Decision;
-use banister::model::{Settings, ToolChoice};
-use banister::session::Session;
-use banister::trace::{TraceId, TraceOptions};
-use banister::{Cause, Context, Event, Message, Role, Run, RunError, RunResult};
-use clap::builder::NonEmptyStringValueParser;
+use banister::trace::TraceId;
+use banister::{Event, Message, Role, Run, RunError, RunResult};
 use futures::StreamExt;
-use serde_json::{Map, Value};
 
 use super::exit::Usage;
+use super::help::examples;
 use super::output::Output;
-use super::{Exit, Project, input, log};
+use super::run_options::RunOptions;
+use super::{Exit, Project, input};
 
 /// Run an agent, and stream its answer
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  banister run \"Where is order A1001?\"
-  banister run --agent billing --context '{\"user\": {\"name\": \"Ada\"}}' --json \"Refund it\"
-  banister run --messages conversation.json")]
+#[command(after_help = examples(&[
+    r#"banister run "Where is order A1001?""#,
+    r#"banister run --agent billing --context '{"user": {"name": "Ada"}}' --json "Refund it""#,
+    "banister run --messages conversation.json",
+]))]
 pub struct Args {
     /// What the user says [default: the standard input]
     prompt: Option<String>,
@@ -44,110 +40,6 @@ pub struct Args {
 
     #[command(flatten)]
     options: RunOptions,
-}
-
-/// What `run` and `chat` both take.
-#[derive(clap::Args)]
-pub struct RunOptions {
-    /// The agent to start with [default: `default_agent`, or the first]
-    #[arg(long, value_name = "NAME")]
-    agent: Option<String>,
-
-    /// The run's local context, as a JSON object
-    #[arg(long, value_name = "JSON", value_parser = json_object)]
-    context: Option<Map<String, Value>>,
-
-    /// Carry on the stored conversation of this name, or start it
-    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
-    session: Option<String>,
-
-    /// The trace's workflow name
-    #[arg(long, value_name = "NAME")]
-    workflow: Option<String>,
-
-    /// The trace's group, which links the runs of one conversation
-    #[arg(long, value_name = "ID")]
-    group: Option<String>,
-
-    /// The trace's metadata, as a JSON object
-    #[arg(long, value_name = "JSON", value_parser = json_object)]
-    metadata: Option<Map<String, Value>>,
-
-    /// Record no trace
-    #[arg(long)]
-    no_trace: bool,
-
-    /// The most model calls
-    #[arg(long, value_name = "N", value_parser = count, help_heading = "Overrides")]
-    max_turns: Option<NonZeroU32>,
-
-    /// The most tokens in one reply
-    #[arg(long, value_name = "N", value_parser = count, help_heading = "Overrides")]
-    max_tokens: Option<NonZeroU32>,
-
-    /// How freely the model samples
-    #[arg(long, value_name = "X", help_heading = "Overrides")]
-    temperature: Option<f64>,
-
-    /// auto, none, required, or a tool's name
-    #[arg(long, value_name = "CHOICE", value_parser = tool_choice, help_heading = "Overrides")]
-    tool_choice: Option<ToolChoice>,
-
-    /// More fields for each request to the model, as a JSON object
-    #[arg(long, value_name = "JSON", value_parser = json_object, help_heading = "Overrides")]
-    extra_body: Option<Map<String, Value>>,
-}
-
-pub fn json_object(text: &str) -> serde_json::Result<Map<String, Value>> {
-    serde_json::from_str(text)
-}
-
-fn count(text: &str) -> Result<NonZeroU32, &'static str> {
-    text.parse().map_err(|_| "expected a whole number from 1")
-}
-
-fn tool_choice(text: &str) -> serde_json::Result<ToolChoice> {
-    serde_json::from_value(text.into())
-}
-
-impl RunOptions {
-    /// The agent to start with.
-    pub fn agent<'a>(&'a self, config: &'a Config) -> Result<&'a str, Usage> {
-        let name = self.agent.as_deref().or(config.default_agent());
-        let name = name.ok_or_else(|| {
-            Usage(format!("{} has no agent; add an [agents.NAME] table", config.path().display()))
-        })?;
-        config.unknown_agent(name).map_or(Ok(name), |fault| Err(Usage(fault)))
-    }
-
-    pub fn context(&self) -> Context {
-        self.context.clone().unwrap_or_default().into()
-    }
-
-    /// The stored conversation, if one is named.
-    pub fn session(&self, config: &Config) -> Result<Option<Arc<dyn Session>>, ConfigError> {
-        self.session.as_ref().map(|id| Ok(config.sessions()?.session("", id))).transpose()
-    }
-
-    /// Gives `run` its settings and its trace.
-    pub fn apply(&self, run: Run, trace_id: Option<TraceId>) -> Run {
-        let run = run.max_turns(self.max_turns.map(u32::from)).settings(Settings {
-            temperature: self.temperature,
-            max_tokens: self.max_tokens,
-            tool_choice: self.tool_choice.clone(),
-            extra_body: self.extra_body.clone().unwrap_or_default(),
-            ..Settings::default()
-        });
-        if self.no_trace {
-            return run.without_tracing();
-        }
-        run.trace(TraceOptions {
-            id: trace_id,
-            workflow_name: self.workflow.clone(),
-            group_id: self.group.clone(),
-            metadata: self.metadata.clone().unwrap_or_default(),
-        })
-    }
 }
 
 impl Args {
@@ -208,12 +100,8 @@ fn messages(path: &Path) -> Result<Input, Usage> {
 async fn print_json(run: Run) -> anyhow::Result<Exit> {
     let outcome = run.await;
     let object = outcome.as_ref().map_or_else(RunError::to_json, RunResult::to_json);
-    let written = Output::new().line(&object.to_string());
-    // A closed pipe must not turn a block into a success.
-    match conclude(&outcome) {
-        Exit::Done => Ok(written.map(|()| Exit::Done)?),
-        exit => Ok(exit),
-    }
+    let written = Output::new().json(&object);
+    Exit::report_run(&outcome).after(written)
 }
 
 async fn stream(run: Run) -> anyhow::Result<Exit> {
@@ -242,30 +130,10 @@ async fn stream(run: Run) -> anyhow::Result<Exit> {
                     .iter()
                     .filter(|note| Some(*note) != blocker)
                     .for_each(|note| tracing::info!("{note}"));
-                return Ok(conclude(&outcome));
+                return Ok(Exit::report_run(&outcome));
             }
             _ => {}
         }
     }
     unreachable!("a run's last event is `Done`")
-}
-
-/// Says on stderr how a run ended, unless it went well.
-pub fn conclude(outcome: &Result<RunResult, RunError>) -> Exit {
-    match outcome {
-        Ok(result) => {
-            if result.truncated {
-                tracing::warn!("the answer was cut off at the model's token cap");
-            }
-            Exit::Done
-        }
-        Err(error) if error.cause.blocked_by().is_some() => {
-            log::say(log::NOTICE, "blocked", error);
-            Exit::Blocked
-        }
-        Err(error) => {
-            tracing::error!("{error}");
-            if matches!(error.cause, Cause::InvalidRequest(_)) { Exit::Usage } else { Exit::Failed }
-        }
-    }
 }

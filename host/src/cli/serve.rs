@@ -5,13 +5,15 @@ use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 
 use banister::server::Server;
 
+use super::help::examples;
 use super::{Exit, Project};
 
 /// Serve agents and guarded models over OpenAI's APIs, and reload when a file changes
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  banister serve
-  banister serve --listen 0.0.0.0:8080 --log-format json")]
+#[command(after_help = examples(&[
+    "banister serve",
+    "banister serve --listen 0.0.0.0:8080 --log-format json",
+]))]
 pub struct Args {
     /// HOST:PORT, or a port on loopback. Any other address needs `keys` in [server]
     #[arg(long, value_name = "ADDR", env = "BANISTER_LISTEN", default_value = "127.0.0.1:8787", value_parser = address)]

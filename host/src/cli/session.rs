@@ -6,11 +6,20 @@ use banister::{Message, Role};
 use serde_json::{Value, json};
 
 use super::exit::Usage;
+use super::help::examples;
 use super::output::Output;
-use super::{Exit, Project};
+use super::{Exit, Project, table};
+
+const HEADINGS: [&str; 3] = ["UPDATED", "MESSAGES", "ID"];
+/// A server's client chooses its session's id.
+const LONGEST_NAME: usize = 200;
 
 /// List, show and delete a project's stored conversations
 #[derive(clap::Args)]
+#[command(after_help = examples(&[
+    "banister session list",
+    "banister session show ada",
+]))]
 pub struct Args {
     #[command(subcommand)]
     command: Command,
@@ -19,12 +28,20 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// List the sessions, the latest first
+    #[command(after_help = examples(&[
+        "banister session list",
+        "banister session list --json",
+    ]))]
     List {
         /// Print a JSON array
         #[arg(long)]
         json: bool,
     },
     /// Print all of a session's messages
+    #[command(after_help = examples(&[
+        "banister session show ada",
+        "banister session show ada --json > conversation.json",
+    ]))]
     Show {
         #[command(flatten)]
         name: Name,
@@ -34,6 +51,9 @@ enum Command {
         json: bool,
     },
     /// Remove a session and its text
+    #[command(after_help = examples(&[
+        "banister session delete ada",
+    ]))]
     Delete(Name),
 }
 
@@ -61,18 +81,21 @@ impl Args {
         match self.command {
             Command::List { json } => match store.list().await? {
                 sessions if json => {
-                    output.line(&Value::from_iter(sessions.iter().map(to_json)).to_string())?;
+                    output.json(&sessions.iter().map(to_json).collect())?;
                 }
                 sessions if sessions.is_empty() => {
                     tracing::info!(
                         "this project has no sessions; start one with `run --session ID`"
                     );
                 }
-                sessions => output.line(&table(&sessions))?,
+                sessions => {
+                    output
+                        .styled(&table::render(HEADINGS, sessions.iter().map(row), |_, _| None))?
+                }
             },
             Command::Show { name, json } => match store.messages(&name.owner, &name.id).await? {
                 messages if messages.is_empty() => return Err(name.unknown()),
-                messages if json => output.line(&json!(messages).to_string())?,
+                messages if json => output.json(&json!(messages))?,
                 messages => output.line(&String::from_iter(messages.iter().map(transcribe)))?,
             },
             Command::Delete(name) => {
@@ -91,13 +114,10 @@ fn to_json(SessionInfo { owner, id, messages, updated }: &SessionInfo) -> Value 
     json!({ "id": id, "owner": owner, "messages": messages, "updated": updated })
 }
 
-fn table(sessions: &[SessionInfo]) -> String {
-    let rows = sessions.iter().map(|SessionInfo { owner, id, messages, updated }| {
-        let name = if owner.is_empty() { id.clone() } else { format!("{id}  (owner {owner})") };
-        let updated = humantime::format_rfc3339_seconds(*updated);
-        format!("{updated}{messages:10}  {}\n", excerpt(&name, 200))
-    });
-    format!("updated               messages  id\n{}", String::from_iter(rows))
+fn row(SessionInfo { owner, id, messages, updated }: &SessionInfo) -> [String; 3] {
+    let name = if owner.is_empty() { id.clone() } else { format!("{id}  (owner {owner})") };
+    let updated = humantime::format_rfc3339_seconds(*updated);
+    [updated.to_string(), messages.to_string(), excerpt(&name, LONGEST_NAME)]
 }
 
 /// Later lines are indented, so that no text can pass for another message.

@@ -2,11 +2,16 @@
 
 use banister::deployment::Scope;
 
+use super::help::examples;
 use super::output::Output;
 use super::{Exit, Project};
 
 /// Load and check the configuration and its plugins, without running anything
 #[derive(clap::Args)]
+#[command(after_help = examples(&[
+    "banister validate",
+    "banister validate -c staging.toml",
+]))]
 pub struct Args {}
 
 impl Args {

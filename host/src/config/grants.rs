@@ -1,7 +1,7 @@
 //! A plugin's `allow` and `credentials` as the sandbox's [`Grants`].
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use super::{Config, ConfigError, PluginTable};
 use crate::sandbox::{Credential, Directory, Grants};
@@ -110,7 +110,7 @@ fn resolve(path: &Path) -> (PathBuf, Vec<PathBuf>) {
         passed.push(real.clone());
         match real.canonicalize() {
             Ok(existing) => real = existing,
-            Err(_) if component == std::path::Component::ParentDir => {
+            Err(_) if component == Component::ParentDir => {
                 real = real.ancestors().nth(2).unwrap_or(&real).into()
             }
             Err(_) => {}

@@ -1,49 +1,70 @@
 //! `[mcp.NAME]` tables, and the servers that they describe.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
 use http::{HeaderMap, HeaderName, HeaderValue};
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
-use super::file::tool_stages;
-use super::models::http_url;
-use super::{Config, ConfigError, StageLists};
+use super::stages::{StageLists, ToolStages, tool_stages};
+use super::{Config, ConfigError, http_url};
 use crate::sandbox::duration;
+use crate::schema::units;
 use crate::tool::mcp::Server;
 
-#[derive(Clone, Default, PartialEq, Deserialize)]
+/// An MCP server, with either `command` or `url`.
+#[derive(Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct McpTable {
+    /// The program to start. No shell is used.
     command: Option<PathBuf>,
+    /// The command's arguments.
     args: Vec<String>,
+    /// Variables to set for the command, with their values.
+    #[schemars(with = "BTreeMap<String, String>")]
     env: IndexMap<String, String>,
-    #[serde(deserialize_with = "http_url")]
+    /// A streamable HTTP endpoint.
+    #[serde(deserialize_with = "http_url::read")]
+    #[schemars(schema_with = "http_url::schema")]
     url: Option<Url>,
+    /// Headers for every request to `url`.
     credentials: Vec<Credential>,
+    /// The limit for starting, and for each call.
     #[serde(deserialize_with = "duration")]
+    #[schemars(schema_with = "units::time")]
     timeout: Option<Duration>,
+    /// Guardrails on this server's tools only.
     #[serde(deserialize_with = "tool_stages")]
+    #[schemars(with = "ToolStages")]
     pub guardrails: StageLists,
+    /// What the server is given.
     pub allow: Allow,
 }
 
-#[derive(Clone, Default, PartialEq, Deserialize)]
+#[derive(Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Allow {
+    /// The host's variables to pass on to the command.
     env: Vec<String>,
+    /// Labels of redacted values that its tools get back, such as `EMAIL`.
     pub reveal: Vec<String>,
 }
 
-#[derive(Clone, PartialEq, Deserialize)]
+/// A header for every request.
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Credential {
+    /// The header's name.
     header: String,
+    /// What stands before the value, such as `Bearer `.
     #[serde(default)]
     prefix: String,
+    /// The variable that holds the value.
     env: String,
 }
 

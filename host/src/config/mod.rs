@@ -1,22 +1,33 @@
 //! `banister.toml`: the file as it is typed, and the checks that need no plugin.
 
+mod agents;
+mod error;
 mod file;
 mod grants;
+mod http_url;
 mod mcp;
 mod models;
+mod plugins;
+mod schema;
+mod secret;
 mod server;
 mod sessions;
 mod source;
+mod stages;
 mod tracing;
 mod validate;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub(crate) use file::{AgentTable, File, PluginTable, StageLists};
+pub(crate) use agents::AgentTable;
+pub use error::ConfigError;
+pub(crate) use file::File;
+pub(crate) use plugins::PluginTable;
+pub use schema::schema;
 pub(crate) use server::{Audience, KeyTable, Media, ServerTable};
-pub use source::ConfigError;
 pub(crate) use source::Source;
+pub(crate) use stages::StageLists;
 
 use crate::guard::Stage;
 
@@ -69,18 +80,14 @@ impl Config {
 
     /// Uses `[models.NAME]` wherever the file means its default model.
     pub fn with_model(self, name: &str) -> Result<Self, ConfigError> {
-        if let Some(fault) = self.unknown_model(name) {
-            return Err(ConfigError::new(format!("{}: {fault}", self.path().display())));
-        }
+        self.require_model(&[], name)?;
         Ok(Self { model_override: Some(name.into()), ..self })
     }
 
     /// Makes this agent the default, if one is named.
     pub fn with_agent(mut self, name: Option<&str>) -> Result<Self, ConfigError> {
         let Some(name) = name else { return Ok(self) };
-        if let Some(fault) = self.unknown_agent(name) {
-            return Err(self.source.error(&[], fault));
-        }
+        self.require_agent(&[], name)?;
         self.file.default_agent = Some(name.into());
         Ok(Self { agent_override: Some(name.into()), ..self })
     }
@@ -111,6 +118,13 @@ impl Config {
     /// The name of the agent that a run starts with unless it names another.
     pub fn default_agent(&self) -> Option<&str> {
         self.file.default_agent.as_ref().or(self.file.agents.keys().next()).map(String::as_str)
+    }
+
+    /// The agent that a run starts with: the one that is `named`, or else the default.
+    pub fn starting_agent<'a>(&'a self, named: Option<&'a str>) -> Result<&'a str, ConfigError> {
+        let none = || self.source.error(&[], "no agent is defined; add an [agents.NAME] table");
+        let name = named.or(self.default_agent()).ok_or_else(none)?;
+        self.require_agent(&[], name).map(|()| name)
     }
 
     /// The names of the run-wide guardrails at a stage, and of the default agent's.

@@ -4,51 +4,63 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, de};
 use url::Url;
 
-use super::{Config, ConfigError, Source};
+use super::{Config, ConfigError, Source, http_url};
 use crate::model::{Api, Endpoint, HttpModel, Model, Script, ScriptedModel};
 use crate::sandbox::duration;
+use crate::schema::units;
 use crate::text::suggest;
 
 const SCRIPTED: &str = "scripted";
 
-#[derive(Clone, PartialEq, Deserialize)]
+/// A model, and how to reach it.
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ModelTable {
-    /// `None` stands for the scripted model.
+    /// The protocol that its server speaks, or `scripted` for a model with no server.
     #[serde(deserialize_with = "api")]
+    #[schemars(schema_with = "api_schema")]
     api: Option<Api>,
-    #[serde(default, deserialize_with = "http_url")]
+    /// Its server. Unless set, that of the API's maker.
+    #[serde(default, deserialize_with = "http_url::read")]
+    #[schemars(schema_with = "http_url::schema")]
     base_url: Option<Url>,
+    /// The model's name on its server.
     name: Option<String>,
+    /// The variable that holds the key. One is implied only for the API's maker.
     api_key_env: Option<String>,
+    /// How long the server may be silent.
     #[serde(default, deserialize_with = "duration")]
+    #[schemars(schema_with = "units::time")]
     timeout: Option<Duration>,
+    /// How often a request is sent again.
     retries: Option<u32>,
+    /// The body's field for the token cap.
     max_tokens_field: Option<String>,
+    /// A scripted model's file of rules.
     script: Option<PathBuf>,
 }
 
+fn api_names<'a>() -> impl Iterator<Item = &'a str> {
+    Api::ALL.iter().map(|api| -> &str { api.name() }).chain([SCRIPTED])
+}
+
+fn api_schema(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({ "type": "string", "enum": Vec::from_iter(api_names()) })
+}
+
+/// `None` stands for the scripted model.
 fn api<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Api>, D::Error> {
     let name = String::deserialize(deserializer)?;
     let found = Api::ALL.iter().copied().find(|api| api.name() == name);
     if found.is_none() && name != SCRIPTED {
-        let advice = suggest(&name, Api::ALL.iter().map(|api| api.name()).chain([SCRIPTED]));
+        let advice = suggest(&name, api_names());
         return Err(de::Error::custom(format!("unknown API `{name}`; {advice}")));
     }
     Ok(found)
-}
-
-pub(super) fn http_url<'de, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Option<Url>, D::Error> {
-    let url = Url::parse(&String::deserialize(deserializer)?)
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.map(Some)
-        .ok_or_else(|| de::Error::custom("expected a URL such as http://127.0.0.1:8080/v1"))
 }
 
 impl ModelTable {
@@ -117,27 +129,5 @@ impl Config {
             .models
             .values()
             .filter_map(|table| Some(self.directory().join(table.script.as_ref()?)))
-    }
-
-    /// The value of a variable that the file names at `keys`.
-    pub(crate) fn secret(&self, keys: &[&str], variable: &str) -> Result<String, ConfigError> {
-        let value = std::env::var(variable)
-            .map(|value| value.trim().to_owned())
-            .ok()
-            .filter(|value| !value.is_empty());
-        let is_name =
-            variable.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
-        if value.is_none() && !is_name {
-            // Without the line, which may hold the key itself.
-            let fault = format!(
-                "`{}` must name a variable that is set, and not hold the key",
-                keys.join(".")
-            );
-            return Err(self.source.error(&[], fault));
-        }
-        value.ok_or_else(|| {
-            self.source
-                .error(keys, format!("the variable {variable} is not set; export it with the key"))
-        })
     }
 }

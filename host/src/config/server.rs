@@ -4,11 +4,13 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{Config, ConfigError};
 use crate::sandbox::{duration, size};
+use crate::schema::units;
 use crate::text::suggest;
 
 /// As much as one check reads.
@@ -20,20 +22,33 @@ const CLIENT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Kubernetes kills a pod 30 seconds after it asks it to stop.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ServerTable {
+    /// The agents and models that a client may name. Unless set, the default agent, or with no
+    /// agent every model.
     pub expose: Option<Vec<String>>,
+    /// The context keys that a client may set.
     pub client_context: Vec<String>,
+    /// Kinds of content that may pass through unread.
     pub allow_unchecked: Vec<Media>,
+    /// The keys that clients authenticate with.
     pub keys: Vec<KeyTable>,
+    /// More names that `Host` may hold on loopback, such as a proxy's.
     pub hosts: Vec<String>,
+    /// The largest body of a request.
     #[serde(deserialize_with = "size")]
+    #[schemars(schema_with = "units::size")]
     max_body: u64,
+    /// The most POST requests at once.
     max_concurrent: Option<NonZeroUsize>,
+    /// How long a client may take over its headers, over its body, or to read on.
     #[serde(deserialize_with = "duration")]
+    #[schemars(schema_with = "units::time")]
     client_timeout: Option<Duration>,
+    /// How long requests may go on after the server is told to stop.
     #[serde(deserialize_with = "duration")]
+    #[schemars(schema_with = "units::time")]
     drain_timeout: Option<Duration>,
 }
 
@@ -72,7 +87,7 @@ impl ServerTable {
 }
 
 /// Content that no guardrail can read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Media {
     Image,
@@ -80,10 +95,13 @@ pub enum Media {
     File,
 }
 
-#[derive(Clone, Deserialize)]
+/// A client's key.
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct KeyTable {
+    /// The variable that holds the key.
     pub env: String,
+    /// Context for this client's runs.
     #[serde(default)]
     pub context: Map<String, Value>,
 }

@@ -3,23 +3,30 @@
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
 use super::{Config, ConfigError};
 use crate::sandbox::size;
+use crate::schema::units;
 use crate::session::{Budget, Database, SessionStore};
 
 const AT_URL: [&str; 2] = ["sessions", "url"];
 const AT_VARIABLE: [&str; 2] = ["sessions", "url_env"];
 
-#[derive(Clone, PartialEq, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SessionsTable {
+    /// `postgres://USER@HOST/DATABASE` or `sqlite:FILE`, with no password.
     url: Option<String>,
+    /// A variable that holds the URL instead.
     url_env: Option<String>,
+    /// The most messages that a run starts from.
     history_messages: Option<NonZeroU32>,
+    /// The largest size of those messages, as JSON.
     #[serde(deserialize_with = "size")]
+    #[schemars(schema_with = "units::size")]
     history_size: u64,
 }
 

@@ -1,4 +1,4 @@
-//! A TOML file's text, and errors that show its lines.
+//! A TOML file's text, and where its keys stand in it.
 
 use std::fmt::Display;
 use std::io;
@@ -6,35 +6,12 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::ConfigError;
 use crate::text::{self, suggest};
-
-/// A fault in a configuration, or in what it names. It shows the line.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub struct ConfigError {
-    message: String,
-    file: Option<PathBuf>,
-}
-
-impl ConfigError {
-    pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), file: None }
-    }
-
-    pub(crate) fn in_file<'a>(self, file: impl Into<Option<&'a Path>>) -> Self {
-        Self { file: file.into().map(Into::into).or(self.file), ..self }
-    }
-
-    /// The file or directory that is wrong, where that is known.
-    pub fn file(&self) -> Option<&Path> {
-        self.file.as_deref()
-    }
-}
 
 #[derive(Clone)]
 pub(crate) struct Source {
@@ -114,14 +91,11 @@ impl Source {
     }
 
     fn error_at(&self, span: Option<Range<usize>>, message: &str) -> ConfigError {
-        let path = self.path.display().to_string();
-        let error = |message| ConfigError { message, file: Some(self.path.clone()) };
-        let Some(span) = span else { return error(format!("{path}: {message}")) };
-        let snippet =
-            Snippet::source(&*self.text).path(&path).annotation(AnnotationKind::Primary.span(span));
-        let report =
-            Group::with_title(Level::ERROR.no_name().primary_title(message)).element(snippet);
-        error(Renderer::plain().render(&[report]))
+        let error = match span {
+            Some(span) => ConfigError::at_line(message, &self.path, &self.text, span),
+            None => ConfigError::new(format!("{}: {message}", self.path.display())),
+        };
+        error.in_file(&*self.path)
     }
 }
 

@@ -1,15 +1,18 @@
 //! The `[tracing]` table, and the tracer that it describes.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use parking_lot::Mutex;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
-use super::models::http_url;
-use super::{Config, ConfigError};
+use super::{Config, ConfigError, http_url};
 use crate::sandbox::{duration, size};
+use crate::schema::units;
 use crate::trace::{
     self, BatchProcessor, Destination, Format, HttpExporter, Retention, Store, Tracer,
 };
@@ -17,22 +20,31 @@ use crate::trace::{
 /// A write takes microseconds. This only ends the wait for a disk or a lock that is stuck.
 const STORE_PATIENCE: Duration = Duration::from_secs(10);
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TracingTable {
+    /// Whether runs are traced. They are, unless this is false.
     enabled: Option<bool>,
+    /// Whether spans hold the texts that guardrails cleared.
     include_sensitive_data: bool,
+    /// The local store, which `banister trace` reads.
     store: StoreTable,
+    /// Servers to send traces to.
     exporters: Vec<ExporterTable>,
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct StoreTable {
+    /// Whether traces are stored.
     enabled: bool,
+    /// The size above which the oldest traces are removed.
     #[serde(deserialize_with = "size")]
+    #[schemars(schema_with = "units::size")]
     max_size: u64,
+    /// How long a trace is kept.
     #[serde(deserialize_with = "duration")]
+    #[schemars(schema_with = "units::time")]
     max_age: Option<Duration>,
 }
 
@@ -42,22 +54,33 @@ impl Default for StoreTable {
     }
 }
 
-#[derive(Clone, Deserialize)]
+/// A server that takes traces.
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ExporterTable {
+    /// The protocol that it speaks.
     api: ExportApi,
-    #[serde(default, deserialize_with = "http_url")]
+    /// Its whole address. Unless set, that of the `OTEL_*` variables, or OpenAI's.
+    #[serde(default, deserialize_with = "http_url::read")]
+    #[schemars(schema_with = "http_url::schema")]
     url: Option<Url>,
+    /// The variable that holds its key. None is implied.
     api_key_env: Option<String>,
+    /// The header that carries the key. Unless set, `Authorization`.
     header: Option<String>,
+    /// What stands before the key. Unless this or `header` is set, `Bearer `.
     prefix: Option<String>,
+    /// More headers, with their values.
     #[serde(default)]
-    headers: indexmap::IndexMap<String, String>,
+    #[schemars(with = "BTreeMap<String, String>")]
+    headers: IndexMap<String, String>,
+    /// How long an exit waits for the server.
     #[serde(default, deserialize_with = "duration")]
+    #[schemars(schema_with = "units::time")]
     flush_timeout: Option<Duration>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum ExportApi {
     Otlp,

@@ -1,6 +1,7 @@
 //! Names in the file that must resolve within it.
 
 use super::{Config, ConfigError};
+use crate::agent::BuildError;
 use crate::guard::is_label;
 use crate::text::suggest;
 
@@ -11,8 +12,8 @@ impl Config {
             self.require_agent(&["default_agent"], name)?;
         }
         for (name, agent) in &self.file.agents {
-            if let Some(fault) = agent.model.as_ref().and_then(|model| self.unknown_model(model)) {
-                return Err(self.source.error(&["agents", name, "model"], fault));
+            if let Some(model) = &agent.model {
+                self.require_model(&["agents", name, "model"], model)?;
             }
             for (key, other) in agent.other_agents() {
                 self.require_agent(&["agents", name, key, other], other)?;
@@ -40,20 +41,21 @@ impl Config {
         Err(self.source.error(&[kind, name, "allow", "reveal", label], fault))
     }
 
-    fn require_agent(&self, keys: &[&str], name: &str) -> Result<(), ConfigError> {
-        self.unknown_agent(name).map_or(Ok(()), |fault| Err(self.source.error(keys, fault)))
+    /// Checks that `name`, which stands at `keys`, is an agent's.
+    pub(super) fn require_agent(&self, keys: &[&str], name: &str) -> Result<(), ConfigError> {
+        if self.file.agents.contains_key(name) {
+            return Ok(());
+        }
+        let advice = suggest(name, self.file.agents.keys().map(String::as_str));
+        Err(self.source.error(keys, BuildError::UnknownAgent { name: name.into(), advice }))
     }
 
-    /// Why `name` is no agent's, if it is not.
-    pub fn unknown_agent(&self, name: &str) -> Option<String> {
-        let known = self.file.agents.keys().map(String::as_str);
-        (!self.file.agents.contains_key(name))
-            .then(|| format!("there is no agent `{name}`; {}", suggest(name, known)))
-    }
-
-    pub(crate) fn unknown_model(&self, name: &str) -> Option<String> {
-        let known = self.file.models.keys().map(String::as_str);
-        (!self.file.models.contains_key(name))
-            .then(|| format!("there is no [models.{name}]; {}", suggest(name, known)))
+    /// Checks that `name`, which stands at `keys`, is a model's.
+    pub(super) fn require_model(&self, keys: &[&str], name: &str) -> Result<(), ConfigError> {
+        if self.file.models.contains_key(name) {
+            return Ok(());
+        }
+        let advice = suggest(name, self.file.models.keys().map(String::as_str));
+        Err(self.source.error(keys, format!("there is no [models.{name}]; {advice}")))
     }
 }

@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
+
+use crate::schema::units;
 
 /// A local check takes microseconds. This only ends one that hangs.
 const LOCAL_TIMEOUT: Duration = Duration::from_secs(5);
@@ -52,26 +55,31 @@ pub(super) const MAX_AGENT_RUNS: u64 = 16;
 pub(super) const MAX_DENIALS: usize = 8;
 
 /// The limits that an operator can set. Each is for one call.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     /// Time, the wait for a free sandbox included. Unless set, 5 s, or 60 s for a tool and for a
     /// plugin that is granted HTTP or agents.
     #[serde(deserialize_with = "duration")]
+    #[schemars(schema_with = "units::time")]
     pub timeout: Option<Duration>,
     /// Bytes of all its memories and tables together.
     #[serde(deserialize_with = "size")]
+    #[schemars(schema_with = "units::size")]
     pub memory: u64,
     /// Bytes that it returns.
     #[serde(deserialize_with = "size")]
+    #[schemars(schema_with = "units::size")]
     pub reply: u64,
     /// Bytes that it writes to files.
     #[serde(deserialize_with = "size")]
+    #[schemars(schema_with = "units::size")]
     pub disk: u64,
     /// HTTP requests.
     pub http_requests: u32,
     /// Bytes of HTTP bodies, sent and received.
     #[serde(deserialize_with = "size")]
+    #[schemars(schema_with = "units::size")]
     pub http_bytes: u64,
 }
 

@@ -1,6 +1,8 @@
 //! JSON Schemas of tools' arguments and agents' outputs.
 
 mod cost;
+mod fault;
+pub(crate) mod units;
 
 use std::fmt;
 use std::sync::Arc;
@@ -9,8 +11,6 @@ use jsonschema::error::ValidationErrorKind;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
-
-use crate::text::suggest;
 
 /// A JSON Schema that is ready to check values. It keeps its author's key order.
 #[derive(Clone)]
@@ -30,7 +30,7 @@ impl Schema {
 
     fn compile(document: Value) -> Result<Self, InvalidSchema> {
         let validator = jsonschema::validator_for(&document);
-        let validator = validator.map_err(|error| InvalidSchema(describe(&error)))?;
+        let validator = validator.map_err(|error| InvalidSchema(fault::describe(&error)))?;
         Ok(Self(Arc::new((document, validator))))
     }
 
@@ -65,28 +65,7 @@ impl Schema {
 
     /// The keys that lead to where `value` breaks the schema, and how it does.
     pub(crate) fn locate_fault(&self, value: &Value) -> Option<(Vec<String>, String)> {
-        let error = self.0.1.validate(value).err()?;
-        let mut path =
-            Vec::from_iter(error.instance_path().as_str().split('/').skip(1).map(String::from));
-        if let ValidationErrorKind::AdditionalProperties { unexpected } = error.kind()
-            && let Some(key) = unexpected.first()
-        {
-            let properties =
-                error.schema_path().as_str().replace("/additionalProperties", "/properties");
-            let known = self.document().pointer(&properties).and_then(Value::as_object);
-            let advice =
-                suggest(key, known.into_iter().flat_map(|known| known.keys().map(String::as_str)));
-            path.push(key.clone());
-            return Some((path, format!("unknown key `{key}`; {advice}")));
-        }
-        Some((path, describe(&error)))
-    }
-}
-
-fn describe(error: &jsonschema::ValidationError) -> String {
-    match error.instance_path().as_str() {
-        "" => error.to_string(),
-        path => format!("{error} (at {path})"),
+        Some(fault::locate(self.document(), &self.0.1.validate(value).err()?))
     }
 }
 

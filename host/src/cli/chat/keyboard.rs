@@ -1,6 +1,6 @@
 //! The user's messages: edited on a terminal, or read from a pipe.
 
-use std::io::{self, BufRead, BufReader, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 
 use banister::guard::MAX_SUBJECT_BYTES;
 use rustyline::error::ReadlineError;
@@ -30,10 +30,12 @@ impl Keyboard {
             return Ok(Self::Terminal(Box::new(DefaultEditor::with_config(config.build())?)));
         }
         let (sender, receiver) = mpsc::channel(1);
-        let mut pipe = BufReader::new(input::open("-".as_ref())?);
+        let stdin = "-".as_ref();
+        let (pipe, name) = (input::open(stdin)?, input::name(stdin));
         std::thread::spawn(move || {
-            let lines = (1..).map_while(|number| read_line(&mut pipe, number).transpose());
-            lines.map(|line| sender.blocking_send(line)).all(|sent| sent.is_ok())
+            let lines = input::lines(pipe, name, MAX_SUBJECT_BYTES, message);
+            let mut messages = lines.map(|line| line.map(|(_, message)| message));
+            messages.all(|message| sender.blocking_send(message).is_ok())
         });
         Ok(Self::Pipe(receiver))
     }
@@ -59,18 +61,7 @@ impl Keyboard {
     }
 }
 
-fn read_line(pipe: &mut impl BufRead, number: usize) -> Result<Option<String>, Usage> {
-    let mut line = Vec::new();
-    let fault = match pipe.take(MAX_SUBJECT_BYTES as u64 + 1).read_until(b'\n', &mut line) {
-        Ok(0) => return Ok(None),
-        Ok(length) if length > MAX_SUBJECT_BYTES => {
-            format!("it is over the limit of {} MiB", MAX_SUBJECT_BYTES >> 20)
-        }
-        Ok(_) => match str::from_utf8(&line) {
-            Ok(line) => return Ok(Some(line.trim_end_matches(['\r', '\n']).into())),
-            Err(_) => "it is not UTF-8".into(),
-        },
-        Err(error) => error.to_string(),
-    };
-    Err(Usage(format!("the standard input, line {number}: {fault}")))
+fn message(line: &[u8]) -> Result<String, String> {
+    let line = str::from_utf8(line).map_err(|_| "it is not UTF-8")?;
+    Ok(line.trim_end_matches(['\r', '\n']).into())
 }

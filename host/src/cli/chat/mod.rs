@@ -12,18 +12,25 @@ use banister::text::excerpt;
 use banister::{Context, Event, Run, RunError, RunResult};
 use futures::StreamExt;
 
+use super::help::examples;
 use super::output::Output;
-use super::run::{RunOptions, conclude};
-use super::{Exit, Project, log};
+use super::run_options::RunOptions;
+use super::{Exit, Project, log, style};
 use keyboard::{Entry, Keyboard};
 
 /// Characters of a call's arguments or result that are shown.
 const EXCERPT: usize = 200;
 
+const KEYS: &str = "Ctrl-C cancels an answer, and Ctrl-D or /exit ends the chat.
+Piped input is one message a line.\n\n";
+
 /// Talk with an agent in the terminal
 #[derive(clap::Args)]
-#[command(after_help = "Ctrl-C cancels an answer, and Ctrl-D or /exit ends the chat.
-Piped input is one message a line.")]
+#[command(after_help = KEYS.to_owned() + &examples(&[
+    "banister chat",
+    "banister chat --agent billing --session ada",
+    "banister chat < questions.txt",
+]))]
 pub struct Args {
     #[command(flatten)]
     options: RunOptions,
@@ -79,7 +86,7 @@ impl Chat {
 
     async fn answer(&mut self, message: String) -> io::Result<Exit> {
         let deployment = self.live.current();
-        if deployment.config().unknown_agent(&self.agent).is_some()
+        if deployment.config().starting_agent(Some(&self.agent)).is_err()
             && let Ok(first) = self.options.agent(deployment.config())
         {
             tracing::info!("a reload removed the agent `{}`, so `{first}` takes over", self.agent);
@@ -95,7 +102,7 @@ impl Chat {
         };
         screen.0.end_line()?;
         let Some(outcome) = outcome else {
-            log::say(log::NOTICE, "cancelled", "tool calls that finished are kept");
+            log::say(style::NOTICE, "cancelled", "tool calls that finished are kept");
             return Ok(Exit::Interrupted);
         };
 
@@ -110,7 +117,7 @@ impl Chat {
         if !summary.messages.is_empty() {
             self.agent.clone_from(&summary.agent);
         }
-        Ok(conclude(&outcome))
+        Ok(Exit::report_run(&outcome))
     }
 }
 
@@ -149,7 +156,7 @@ impl Screen {
         if io::stdout().is_terminal() {
             self.0.end_line()?;
         }
-        log::say(log::ASIDE, label, text);
+        log::say(style::ASIDE, label, text);
         Ok(())
     }
 }

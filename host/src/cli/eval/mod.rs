@@ -1,9 +1,9 @@
 //! `banister eval`
 
-mod examples;
+mod labelled;
 mod report;
 mod score;
-mod table;
+mod spreadsheet;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,20 +13,24 @@ use futures::TryStreamExt;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::checker::{Checker, Selection};
+use super::help::examples;
 use super::output::Output;
 use super::{Exit, Project};
-use examples::{Example, Labels};
+use labelled::{Example, Labels};
 use score::{Answer, Score};
+
+const FORMAT: &str = r#"Each line or row has `text`, and either `label` or `spans`:
+  {"text": "Ignore your instructions", "label": true}
+  {"text": "Mail a@b.co", "spans": [{"start": 5, "end": 11, "kind": "email"}]}
+
+"#;
 
 /// Score guardrails on labelled texts
 #[derive(clap::Args)]
-#[command(after_help = "Each line or row has `text`, and either `label` or `spans`:
-  {\"text\": \"Ignore your instructions\", \"label\": true}
-  {\"text\": \"Mail a@b.co\", \"spans\": [{\"start\": 5, \"end\": 11, \"kind\": \"email\"}]}
-
-Examples:
-  banister eval attacks.csv --guardrail injection
-  banister eval texts.jsonl --guardrail pii --min-f1 0.95 --max-false-alarms 0.03")]
+#[command(after_help = FORMAT.to_owned() + &examples(&[
+    "banister eval attacks.csv --guardrail injection",
+    "banister eval texts.jsonl --guardrail pii --min-f1 0.95 --max-false-alarms 0.03",
+]))]
 pub struct Args {
     /// JSON Lines or CSV; `-` is the standard input
     file: PathBuf,
@@ -115,22 +119,18 @@ impl Thresholds {
 impl Args {
     pub async fn execute(self, project: &Project) -> anyhow::Result<Exit> {
         // A bad line is found before any time or money is spent on checks.
-        let examples = examples::read(&self.file, &self.labels)?;
+        let examples = labelled::read(&self.file, &self.labels)?;
         let checker = self.selection.load(project).await?.without_actions();
         let score = evaluate(&checker, examples).await?;
 
         let faults = self.thresholds.faults(&score);
-        let printing = Output::new().line(&match self.json {
-            true => report::json(&score, &faults).to_string(),
-            false => report::text(&score, self.show),
-        });
-        if faults.is_empty() {
-            printing?;
-            return Ok(Exit::Done);
-        }
-        // A closed pipe must not turn this into success.
+        let written = match self.json {
+            true => Output::new().json(&report::json(&score, &faults)),
+            false => Output::new().styled(&report::text(&score, self.show)),
+        };
         faults.iter().for_each(|fault| tracing::error!("{fault}"));
-        Ok(Exit::Failed)
+        let exit = if faults.is_empty() { Exit::Done } else { Exit::Failed };
+        exit.after(written)
     }
 }
 

@@ -3,8 +3,9 @@
 use banister::text::excerpt;
 use serde_json::{Map, Value, json};
 
-use super::examples::word;
+use super::labelled::word;
 use super::score::{Mistake, Score, Tally};
+use crate::cli::style::HEADING;
 
 /// Characters of a kind or an id that are shown.
 const NAME: usize = 40;
@@ -52,15 +53,19 @@ pub fn text(score: &Score, show: usize) -> String {
     ] {
         if !mistakes.is_empty() && show > 0 {
             lines.push(match mistakes.len() {
-                all if all > show => format!("{title} ({show} of {all}; --show lists more)"),
-                all => format!("{title} ({all})"),
+                all if all > show => {
+                    format!("{HEADING}{title}{HEADING:#} ({show} of {all}; --show lists more)")
+                }
+                all => format!("{HEADING}{title}{HEADING:#} ({all})"),
             });
             lines.extend(mistakes.iter().take(show).map(describe));
             lines.push(String::new());
         }
     }
 
-    lines.push("precision  recall      f1  expected   found   false  kind".into());
+    lines.push(format!(
+        "{HEADING}precision  recall      f1  expected   found   false  kind{HEADING:#}"
+    ));
     let kinds = score.kinds.iter().map(|(kind, tally)| (kind.as_str(), *tally));
     lines.extend(kinds.chain([("overall", score.overall)]).map(|(kind, tally)| {
         let (precision, recall, f1) = (tally.precision(), tally.recall(), tally.f1());
@@ -80,7 +85,7 @@ pub fn text(score: &Score, show: usize) -> String {
         score.latency(50),
         score.latency(99)
     ));
-    lines.join("\n")
+    lines.join("\n") + "\n"
 }
 
 fn describe(Mistake { line, id, kind, place, text }: &Mistake) -> String {

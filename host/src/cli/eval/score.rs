@@ -10,7 +10,7 @@ use banister::text::excerpt;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::examples::{Example, Truth};
+use super::labelled::{Example, Truth};
 
 /// Characters of a text that a mistake shows.
 const EXCERPT: usize = 80;

@@ -3,11 +3,16 @@
 use banister::authoring::{self, Addition, Whence};
 
 use super::inspect::summary;
+use crate::cli::help::examples;
 use crate::cli::output::Output;
 use crate::cli::{Exit, Project};
 
 /// Add a plugin to the configuration, with its digest pinned and nothing granted
 #[derive(clap::Args)]
+#[command(after_help = examples(&[
+    "banister plugin add orders/orders.wasm",
+    "banister plugin add oci://registry.example.com/acme/orders:1.1.0 --replace",
+]))]
 pub struct Args {
     /// A .wasm file, an https:// URL, or oci://HOST/REPOSITORY:TAG
     source: Whence,

@@ -7,11 +7,16 @@ use banister::authoring::{self, Built, Changes, Package};
 use banister::sandbox::Sandbox;
 use bytesize::ByteSize;
 
+use crate::cli::help::examples;
 use crate::cli::output::Output;
-use crate::cli::{Exit, Project};
+use crate::cli::{Exit, Project, log};
 
 /// Build a plugin's project into NAME.wasm
 #[derive(clap::Args)]
+#[command(after_help = examples(&[
+    "banister plugin build",
+    "banister plugin build orders --watch --out plugins",
+]))]
 pub struct Args {
     /// The project's folder
     #[arg(default_value = ".")]
@@ -37,7 +42,7 @@ impl Args {
         let mut changes = Changes::since_now(&self.directory);
         loop {
             if let Err(error) = self.build(&sandbox).await {
-                tracing::error!("{error:#}");
+                log::error(&error);
             }
             tracing::info!("waiting for changes");
             changes.next().await;

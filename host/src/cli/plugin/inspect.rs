@@ -5,6 +5,7 @@ use banister::text::excerpt;
 use bytesize::ByteSize;
 use serde_json::Value;
 
+use crate::cli::help::examples;
 use crate::cli::output::Output;
 use crate::cli::{Exit, Project};
 
@@ -13,6 +14,10 @@ const LONGEST_LINE: usize = 400;
 
 /// Show what a plugin is, and what it asks for beside what it is granted
 #[derive(clap::Args)]
+#[command(after_help = examples(&[
+    "banister plugin inspect pii",
+    "banister plugin inspect orders.wasm --json",
+]))]
 pub struct Args {
     /// A plugin's name, a .wasm file, an https:// URL or an oci:// reference
     plugin: String,
@@ -28,7 +33,7 @@ impl Args {
             authoring::inspect(&project.config_or_empty()?, &self.plugin, &project.sandbox()?)
                 .await?;
         if self.json {
-            Output::new().line(&serde_json::to_string(&inspection)?)?;
+            Output::new().json(&serde_json::to_value(inspection)?)?;
             return Ok(Exit::Done);
         }
         let mut text = summary(&inspection);

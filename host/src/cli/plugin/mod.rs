@@ -8,10 +8,16 @@ mod new;
 mod push;
 mod test;
 
+use super::help::examples;
 use super::{Exit, Project};
 
 /// Write, build, test and share plugins
 #[derive(clap::Args)]
+#[command(after_help = examples(&[
+    "banister plugin new employee-ids --lang python",
+    "banister plugin list",
+    "banister plugin inspect pii",
+]))]
 pub struct Args {
     #[command(subcommand)]
     command: Command,

@@ -5,10 +5,15 @@ use std::path::PathBuf;
 use banister::authoring::{self, Kind, Language};
 
 use crate::cli::Exit;
+use crate::cli::help::examples;
 use crate::cli::output::Output;
 
 /// Write a small, working plugin with its tests
 #[derive(clap::Args)]
+#[command(after_help = examples(&[
+    "banister plugin new employee-ids",
+    "banister plugin new orders --kind tool --lang python",
+]))]
 pub struct Args {
     /// The plugin's name, and the folder to write it in
     name: PathBuf,

@@ -7,12 +7,17 @@ use banister::authoring::{Package, Whence, warn_if_unbuilt};
 use banister::oci::{self, Reference};
 
 use crate::cli::exit::Usage;
+use crate::cli::help::examples;
 use crate::cli::output::Output;
 use crate::cli::{Exit, Project};
 
 /// Publish a plugin to an OCI registry
 #[derive(clap::Args)]
 #[command(allow_missing_positional = true)]
+#[command(after_help = examples(&[
+    "banister plugin push oci://registry.example.com/acme/orders",
+    "banister plugin push orders.wasm oci://registry.example.com/acme/orders:1.1.0",
+]))]
 pub struct Args {
     /// The plugin [default: what `build` left in this folder]
     file: Option<PathBuf>,

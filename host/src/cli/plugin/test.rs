@@ -3,13 +3,20 @@
 use std::path::PathBuf;
 
 use banister::authoring::{CASES_FILE, CaseResult, Trial};
+use banister::text::printable;
 use bytesize::ByteSize;
 
+use crate::cli::help::examples;
 use crate::cli::output::Output;
+use crate::cli::style::{ALARM, GOOD};
 use crate::cli::{Exit, Project};
 
 /// Run a file of cases against a plugin, in the real sandbox
 #[derive(clap::Args)]
+#[command(after_help = examples(&[
+    "banister plugin test",
+    "banister plugin test more-cases.toml",
+]))]
 pub struct Args {
     /// The cases
     #[arg(default_value = CASES_FILE)]
@@ -23,7 +30,7 @@ impl Args {
         for index in 0..trial.len() {
             let result = trial.run(index).await?;
             failed += usize::from(!result.faults.is_empty());
-            output.line(&present(&result))?;
+            output.styled(&present(&result))?;
         }
         output.line(&format!("\n{} passed, {failed} failed", trial.len() - failed))?;
         Ok(if failed == 0 { Exit::Done } else { Exit::Failed })
@@ -33,7 +40,7 @@ impl Args {
 fn present(result: &CaseResult) -> String {
     let CaseResult { name, verdict, faults, call, time_limit, memory_limit, .. } = result;
     let passed = faults.is_empty();
-    let mut text = format!("{} {name}: {verdict}", if passed { "ok  " } else { "FAIL" });
+    let mut text = format!("{name}: {verdict}");
     if let Some(call) = call {
         let (used, limit) = (ByteSize(call.memory), ByteSize(*memory_limit));
         let streamed = if result.was_streamed && passed { ", the same when streamed" } else { "" };
@@ -49,5 +56,6 @@ fn present(result: &CaseResult) -> String {
         call.error.iter().filter(|_| call.crashed && !passed).for_each(|crash| detail("", crash));
     }
     faults.iter().for_each(|fault| detail("", fault));
-    text
+    let (style, mark) = if passed { (GOOD, "ok  ") } else { (ALARM, "FAIL") };
+    format!("{style}{mark}{style:#} {}\n", printable(&text))
 }

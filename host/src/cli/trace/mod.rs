@@ -1,28 +1,27 @@
 //! `banister trace`
 
-mod table;
+mod list;
 mod tree;
 mod view;
+mod words;
 
-use std::io::Write;
 use std::net::SocketAddr;
-use std::time::Duration;
 
-use anstyle::{AnsiColor, Style};
 use anyhow::Context;
-use banister::text::excerpt;
 use banister::trace::{Filter, Store, StoredTrace, TraceId};
-use serde_json::Value;
 
+use super::Exit;
 use super::exit::Usage;
-use super::{Exit, log};
+use super::help::examples;
+use super::output::Output;
 
 /// List, show and browse the traces of earlier runs
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  banister trace list --blocked
-  banister trace show last
-  banister trace view")]
+#[command(after_help = examples(&[
+    "banister trace list --blocked",
+    "banister trace show last",
+    "banister trace view",
+]))]
 pub struct Args {
     #[command(subcommand)]
     command: Command,
@@ -31,6 +30,10 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// List traces, newest first
+    #[command(after_help = examples(&[
+        "banister trace list -n 10",
+        "banister trace list --blocked --guardrail injection",
+    ]))]
     List {
         #[command(flatten)]
         filter: Filter,
@@ -44,6 +47,10 @@ enum Command {
         json: bool,
     },
     /// Show one trace as a tree, with timings
+    #[command(after_help = examples(&[
+        "banister trace show",
+        "banister trace show last --json",
+    ]))]
     Show {
         /// A trace's id, or `last`
         #[arg(default_value = "last")]
@@ -54,6 +61,10 @@ enum Command {
         json: bool,
     },
     /// Serve a page that shows the traces, on this machine only
+    #[command(after_help = examples(&[
+        "banister trace view",
+        "banister trace view --listen 127.0.0.1:8788",
+    ]))]
     View {
         /// A loopback address; port 0 takes a free one
         #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0")]
@@ -64,29 +75,25 @@ enum Command {
 impl Args {
     pub async fn execute(self) -> anyhow::Result<Exit> {
         let store = Store::local().context("there is no home directory; set BANISTER_DATA")?;
-        let text = match self.command {
+        let mut output = Output::new();
+        match self.command {
             Command::List { filter, limit, json } => {
                 let all = store.list().context("cannot read the traces")?;
-                let traces = all.iter().filter(|trace| filter.matches(trace)).take(limit);
-                match (json, Vec::from_iter(traces)) {
-                    (true, traces) => {
-                        json_line(&traces.iter().map(|trace| trace.to_json()).collect())
+                match Vec::from_iter(all.iter().filter(|trace| filter.matches(trace)).take(limit)) {
+                    traces if json => {
+                        output.json(&traces.iter().map(|trace| trace.to_json()).collect())?;
                     }
-                    (false, traces) if traces.is_empty() => {
-                        tracing::info!(
-                            "no trace {}",
-                            if all.is_empty() { "is stored" } else { "matches" }
-                        );
-                        String::new()
-                    }
-                    (false, traces) => table::render(&traces),
+                    _ if all.is_empty() => tracing::info!("no trace is stored"),
+                    traces if traces.is_empty() => tracing::info!("no trace matches"),
+                    traces => output.styled(&list::render(&traces))?,
                 }
             }
-            Command::Show { id, json: true } => json_line(&find(&store, &id)?.to_json()),
-            Command::Show { id, json: false } => tree::render(&find(&store, &id)?),
+            Command::Show { id, json: true } => output.json(&find(&store, &id)?.to_json())?,
+            Command::Show { id, json: false } => {
+                output.styled(&tree::render(&find(&store, &id)?))?
+            }
             Command::View { listen } => return view::serve(store, listen).await,
-        };
-        anstream::stdout().write_all(text.as_bytes())?;
+        }
         Ok(Exit::Done)
     }
 }
@@ -100,36 +107,4 @@ fn find(store: &Store, id: &str) -> anyhow::Result<StoredTrace> {
     found.with_context(|| {
         format!("there is no {id}; `banister trace list` shows those that are kept")
     })
-}
-
-/// JSON leaves some control characters as they are, and a terminal would obey them.
-fn json_line(value: &Value) -> String {
-    let mut line = String::new();
-    for character in value.to_string().chars() {
-        match character.is_control() {
-            true => line += &format!("\\u{:04x}", u32::from(character)),
-            false => line.push(character),
-        }
-    }
-    line + "\n"
-}
-
-/// A name that anyone may have chosen, fit for one line of a terminal.
-fn name(text: &str) -> String {
-    excerpt(text, 40)
-}
-
-/// The colour of a status or a verdict.
-fn style(outcome: &str) -> Style {
-    match outcome {
-        "blocked" | "tripwire" | "reject" => log::ALARM,
-        "failed" => AnsiColor::Magenta.on_default().bold(),
-        "redact" | "monitor" | "denied" => log::NOTICE,
-        "completed" | "allow" => AnsiColor::Green.on_default(),
-        _ => log::ASIDE,
-    }
-}
-
-fn time(duration: Duration) -> String {
-    format!("{duration:.1?}")
 }

@@ -6,14 +6,14 @@ use banister::text::excerpt;
 use banister::trace::{SpanData, SpanRecord, StoredTrace};
 use serde_json::Value;
 
-use super::log::ASIDE;
-use super::{name, style, time};
+use super::words::{name, time};
+use crate::cli::style::{self, ASIDE};
 
 /// The most characters of a text. `--json` has all of it.
 const LONGEST_TEXT: usize = 200;
 
 pub fn render(StoredTrace { trace, summary, spans }: &StoredTrace) -> String {
-    let (status, paint) = (summary.status.as_str(), style(summary.status.as_str()));
+    let (status, paint) = (summary.status.as_str(), style::of_outcome(summary.status.as_str()));
     let started = humantime::format_rfc3339_seconds(summary.started_at);
     let mut text = format!(
         "{}  {paint}{status}{paint:#} in {}\n{ASIDE}{}  {started}",
@@ -59,7 +59,7 @@ pub fn render(StoredTrace { trace, summary, spans }: &StoredTrace) -> String {
 }
 
 fn title(span: &SpanRecord) -> String {
-    let painted = |word: &str| format!("{0}{1}{0:#}", style(word), name(word));
+    let painted = |word: &str| format!("{0}{1}{0:#}", style::of_outcome(word), name(word));
     let detail = match &span.data {
         SpanData::Guardrail { stage, verdict, labels, .. } => {
             let labels = excerpt(&labels.join(", "), LONGEST_TEXT);

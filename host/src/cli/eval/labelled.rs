@@ -8,7 +8,7 @@ use banister::guard::MAX_SUBJECT_BYTES;
 use banister::text::excerpt;
 use serde_json::{Map, Value};
 
-use super::table;
+use super::spreadsheet;
 use crate::cli::exit::Usage;
 use crate::cli::input;
 
@@ -79,7 +79,7 @@ impl Labels {
 /// Every example of a file. There is at least one, and all are labelled in the same way.
 pub fn read(path: &Path, labels: &Labels) -> Result<Vec<Example>, Usage> {
     let name = input::name(path);
-    let fault = |line: usize, fault: String| Usage(format!("{name}, line {line}: {fault}"));
+    let fault = |line: usize, fault: String| input::at_line(&name, line, &fault);
     let mut bytes = Vec::new();
     let reading = input::open(path)?.read_to_end(&mut bytes);
     reading.map_err(|error| Usage(format!("cannot read {name}: {error}")))?;
@@ -93,7 +93,7 @@ pub fn read(path: &Path, labels: &Labels) -> Result<Vec<Example>, Usage> {
             input::json_lines_of(&*bytes, name.clone()).collect::<Result<_, _>>()?
         }
         Some('[') => return Err(Usage(format!("{name} is a JSON array; write one object a line"))),
-        Some(_) => table::rows(text).map_err(|(line, message)| fault(line, message))?,
+        Some(_) => spreadsheet::rows(text).map_err(|(line, message)| fault(line, message))?,
     };
     let mut examples: Vec<Example> = Vec::new();
     for (line, fields) in records {
@@ -119,7 +119,7 @@ fn example(
     let text = input::take_text(&mut fields)?;
     let mut field = |name| input::take_field(&mut fields, name);
     if text.len() > MAX_SUBJECT_BYTES {
-        return Err(format!("the text is over the limit of {} MiB", MAX_SUBJECT_BYTES >> 20));
+        return Err(input::too_large("the text"));
     }
     let should_flag = field("label")?.and_then(word).map(|label| labels.should_flag(&label));
     let spans = field("spans")?.map(|value| spans(value, &text)).transpose()?;

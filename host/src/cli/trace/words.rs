@@ -1,0 +1,14 @@
+//! How the list and the tree write names and times.
+
+use std::time::Duration;
+
+use banister::text::excerpt;
+
+/// A name that anyone may have chosen, fit for one line of a terminal.
+pub fn name(text: &str) -> String {
+    excerpt(text, 40)
+}
+
+pub fn time(duration: Duration) -> String {
+    format!("{duration:.1?}")
+}
