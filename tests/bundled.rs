@@ -1,8 +1,10 @@
 //! The bundled plugins, through the sandbox. Their own crates test what they find.
 
+use banister::block_on;
+use banister::deployment::bundled;
 use serde_json::json;
 
-use crate::support::{Project, Reply, TextChecks, call, say};
+use crate::support::{Project, Reply, TextChecks, call, guests, say};
 
 #[test]
 fn each_local_guardrail_objects_to_one_text_and_passes_another() {
@@ -91,4 +93,19 @@ fn web_search_asks_a_searxng_endpoint() {
     project.ask("hello").exits(0);
     project.server.visits()[0].path.has("/search?").has("a%26b").has("format=json");
     project.server.results()[0].has("Tea").has("https://example.com/tea");
+}
+
+#[test]
+fn guardrails_that_only_compute_import_nothing_that_can_be_called() {
+    let sandbox = guests::sandbox();
+    let imports = |name| {
+        let wasm = bundled::plugin(name).unwrap().wasm;
+        let mut imports = block_on(sandbox.examine(name, &wasm)).unwrap().imports;
+        imports.retain(|import| !import.starts_with("banister:plugin/types@"));
+        imports
+    };
+    for name in ["pii", "secrets", "patterns"] {
+        assert_eq!(imports(name), [""; 0], "{name}");
+    }
+    assert!(imports("judge").iter().any(|import| import.starts_with("banister:plugin/host@")));
 }

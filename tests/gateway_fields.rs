@@ -103,3 +103,24 @@ fn a_call_without_arguments_is_judged_too() {
         ask(&server, json!({ "stream": stream })).has("blocked a call of `wipe`");
     }
 }
+
+#[test]
+fn only_an_id_in_the_servers_own_form_goes_unread() {
+    let reply = |id: &str| json!({ "id": id, "system_fingerprint": "fp_44709d6fcb" });
+    let own = "chatcmpl-B9MBs8CjcvOU2jLn4n570S5qMJKcT";
+    let replies = [reply(own), reply(&format!("chatcmpl-{}", api_key()))];
+    let project = Project::new("guardrails.output = ['secrets']").replies(replies.map(whole));
+    let server = project.serve();
+    assert_eq!(ask(&server, json!({})).is(200).json(), reply(own));
+    server.get("/metrics").lacks("plugin=\"secrets\"");
+    assert_eq!(ask(&server, json!({})).is(200).json(), reply("chatcmpl-[OPENAI_API_KEY]"));
+}
+
+#[test]
+fn a_redaction_beside_the_deepest_field_loses_neither() {
+    let deepest = (0..126).fold(json!("Hello there"), |inner, _| json!([inner]));
+    let project = Project::new("guardrails.input = ['secrets']").replies([say("Hi")]);
+    ask(&project.serve(), json!({ "deep": deepest, "note": api_key() })).is(200);
+    let sent = project.server.last();
+    assert_eq!([&sent["deep"], &sent["note"]], [&deepest, &json!("[OPENAI_API_KEY]")]);
+}

@@ -1,8 +1,9 @@
-//! What a session keeps of a run that is cancelled while it writes.
+//! What a session keeps of a run that is cancelled after a call has finished.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use banister::guard::{Guard, Stage};
 use banister::model::{Chunks, Model, ModelError, Reply, Request};
 use banister::session::{self, Budget, MemorySession, Session};
 use banister::{Agent, Call, Message, Runner, ToolCall, block_on, tool};
@@ -67,4 +68,32 @@ fn the_call_being_written_and_the_one_behind_it_are_both_kept() {
     let answered = history.iter().filter_map(|message| message.tool_call_id.as_deref());
     assert_eq!(Vec::from_iter(answered), ["first", "second"]);
     assert_eq!(history[0], Message::user("Pay"));
+}
+
+#[test]
+fn a_call_whose_result_is_being_checked_is_kept_without_it() {
+    let pay = tool::function("pay", "Pays.", async |_: Map<String, Value>, _: Call| Ok("receipt"));
+    let checks = Arc::new(Semaphore::new(0));
+    let counter = checks.clone();
+    let endless = Guard::from_async("endless", move |_, _| {
+        counter.add_permits(1);
+        std::future::pending()
+    });
+    let runner = Runner::new(Agent::new("a", Arc::new(Payer)).tool(pay)).unwrap();
+    let stored = Arc::new(MemorySession::new(Budget::UNLIMITED));
+    let run = runner.run("Pay").guardrail(Stage::ToolOutput, endless).session(stored.clone());
+
+    let mut running = run.into_future();
+    block_on(async {
+        tokio::select! {
+            _ = &mut running => panic!("it did not wait"),
+            _ = checks.acquire_many(2) => {}
+        }
+    });
+    drop(running);
+    block_on(session::finish_writes());
+    let history = block_on(stored.history()).unwrap();
+    let results = history.iter().filter(|message| message.tool_call_id.is_some());
+    let results = Vec::from_iter(results.map(|message| &*message.content));
+    assert_eq!(results, ["The tool ran, but a guardrail withheld its result."; 2]);
 }

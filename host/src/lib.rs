@@ -26,7 +26,7 @@
 
 #![warn(missing_docs)]
 
-// Each group of modules imports only from the groups below it.
+// No module imports from a group above its own.
 pub mod server;
 
 pub mod authoring;
@@ -51,10 +51,12 @@ pub mod trace;
 mod blocking;
 mod call;
 pub mod dirs;
+mod disk_cache;
 mod hooks;
 mod message;
 mod net;
 mod schema;
+mod searcher;
 mod template;
 pub mod text;
 

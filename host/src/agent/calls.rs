@@ -7,6 +7,7 @@ use futures::future::{Either, join_all, ready, try_join_all};
 use parking_lot::Mutex;
 use serde_json::json;
 
+use super::journal::Contingency;
 use super::names::assign_ids;
 use super::turns::{Loop, Seat, Transfer};
 use super::{Cause, Event, Handoff};
@@ -18,6 +19,8 @@ use crate::{HookEvent, Message, ToolCall};
 
 /// No model needs more at once, and each may take a sandbox.
 const MAX_CALLS_IN_A_REPLY: usize = 128;
+
+const WITHHELD: &str = "The tool ran, but a guardrail withheld its result.";
 
 /// What becomes of one call.
 enum Plan<'a> {
@@ -145,12 +148,12 @@ impl Loop {
         });
 
         self.shared.tool_calls.fetch_add(1, Ordering::Relaxed);
-        let ran = admitted.run().await;
-
-        // The call took effect even if its result may not be read, and must not be made again.
-        let recorded =
-            ran.result.as_deref().unwrap_or("The tool ran, but a guardrail withheld its result.");
-        self.journal.keep(pair(call, recorded)).await?;
+        // The call takes effect even if its result may not be read, and must not be made again.
+        let mut unread = None;
+        let ran = admitted.run(|| unread = self.journal.keep_if_cancelled(|| pair(call, WITHHELD)));
+        let ran = ran.await;
+        unread.into_iter().for_each(Contingency::dismiss);
+        self.journal.keep(pair(call, ran.result.as_deref().unwrap_or(WITHHELD))).await?;
         self.nested.check()?;
         let output = ran.result?;
 

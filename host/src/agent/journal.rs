@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use futures::future::OptionFuture;
 use parking_lot::Mutex;
+use tokio::runtime::Handle;
 
 use super::Cause;
 use crate::Message;
@@ -40,26 +42,56 @@ impl Journal {
         &mut self.state.get_mut().pending
     }
 
-    /// Keeps the pending messages and `messages`, all or none, even if the run is cancelled meanwhile.
-    pub async fn keep(&self, messages: impl IntoIterator<Item = Message>) -> Result<(), Cause> {
-        let writing = {
-            let mut state = self.state.lock();
-            let mut batch = std::mem::take(&mut state.pending);
-            batch.extend(messages);
-            batch.iter_mut().for_each(Message::forget_reasoning);
-            let session = self.session.clone().filter(|_| !batch.is_empty());
-            let writing = session.map(|session| state.writer.append(session, batch.clone()));
-            state.kept.extend(batch);
-            writing
-        };
-        match writing {
-            Some(writing) => writing.await.map_err(failure),
-            None => Ok(()),
-        }
+    /// Keeps the pending messages and `messages`, all or none, even if the run is cancelled
+    /// meanwhile. The future only tells how it went.
+    pub fn keep(
+        &self,
+        messages: impl IntoIterator<Item = Message>,
+    ) -> impl Future<Output = Result<(), Cause>> {
+        let mut state = self.state.lock();
+        let mut batch = std::mem::take(&mut state.pending);
+        batch.extend(messages);
+        batch.iter_mut().for_each(Message::forget_reasoning);
+        let session = self.session.clone().filter(|_| !batch.is_empty());
+        let writing = session.map(|session| state.writer.append(session, batch.clone()));
+        state.kept.extend(batch);
+        async { OptionFuture::from(writing).await.unwrap_or(Ok(())).map_err(failure) }
+    }
+
+    /// Has the session keep a call and its result, should the run be cancelled from now on.
+    pub fn keep_if_cancelled(
+        &self,
+        pair: impl FnOnce() -> [Message; 2],
+    ) -> Option<Contingency<'_>> {
+        self.session.as_ref()?;
+        Some(Contingency { journal: self, runtime: Handle::current(), pair: Some(pair()) })
     }
 
     pub fn into_messages(self) -> Vec<Message> {
         self.state.into_inner().kept
+    }
+}
+
+/// Messages that are kept when this is dropped.
+pub struct Contingency<'a> {
+    journal: &'a Journal,
+    /// A run can be dropped on any thread.
+    runtime: Handle,
+    pair: Option<[Message; 2]>,
+}
+
+impl Contingency<'_> {
+    pub fn dismiss(mut self) {
+        self.pair = None;
+    }
+}
+
+impl Drop for Contingency<'_> {
+    fn drop(&mut self) {
+        if let Some(pair) = self.pair.take() {
+            let _in_runtime = self.runtime.enter();
+            drop(self.journal.keep(pair));
+        }
     }
 }
 

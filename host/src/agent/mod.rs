@@ -8,6 +8,7 @@ mod checking;
 mod definition;
 mod input;
 mod journal;
+mod model_call;
 mod names;
 mod nested;
 mod outcome;
@@ -15,7 +16,6 @@ mod run;
 mod runner;
 mod toolbox;
 mod toolset;
-mod turn;
 mod turns;
 
 pub use checking::{Checked, Span};

@@ -121,20 +121,15 @@ impl RunnerBuilder {
     /// The tools of `holder`, which is not among the agents, under the runner's guardrails.
     pub(crate) fn build_toolset(mut self, holder: Agent) -> Result<Toolset, BuildError> {
         let toolbox = Toolbox::new(&holder, &IndexMap::new(), &self.tool_guardrails)?;
-        let is_held = |name: &String| toolbox.all_names().any(|tool| tool == name);
-        let idle = self.tool_guardrails.keys().find(|name| !is_held(name));
-        if let Some(name) = idle.filter(|_| !self.is_partial) {
-            let advice = suggest(name, toolbox.names());
-            return Err(BuildError::UnknownTool { name: name.clone(), advice });
-        }
+        self.refuse_idle_guardrails(std::slice::from_ref(&toolbox))?;
         self.is_partial = true;
         Ok(Toolset { runner: self.build()?, holder: Arc::new((holder, toolbox)) })
     }
 
     /// Checks that every name resolves.
-    pub fn build(self) -> Result<Runner, BuildError> {
+    pub fn build(mut self) -> Result<Runner, BuildError> {
         let mut agents = IndexMap::new();
-        for agent in self.agents {
+        for agent in std::mem::take(&mut self.agents) {
             if let Some(earlier) = agents.insert(agent.name.clone(), agent) {
                 return Err(BuildError::RepeatedAgent(earlier.name.to_string()));
             }
@@ -148,13 +143,7 @@ impl RunnerBuilder {
             agents.values().map(|agent| Toolbox::new(agent, &agents, &self.tool_guardrails));
         let toolboxes = toolboxes.collect::<Result<Vec<_>, _>>()?;
 
-        let tools = || toolboxes.iter().flat_map(Toolbox::all_names);
-        let mut idle =
-            self.tool_guardrails.keys().filter(|name| !tools().any(|tool| tool == *name));
-        if let Some(name) = idle.next().filter(|_| !self.is_partial) {
-            let advice = suggest(name, toolboxes.iter().flat_map(Toolbox::names));
-            return Err(BuildError::UnknownTool { name: name.clone(), advice });
-        }
+        self.refuse_idle_guardrails(&toolboxes)?;
         let agents =
             agents.into_iter().zip(toolboxes).map(|((name, agent), tools)| (name, (agent, tools)));
         let Self { default_agent, guardrails, hooks, tracer, .. } = self;
@@ -165,6 +154,15 @@ impl RunnerBuilder {
             hooks,
             tracer,
         })))
+    }
+
+    /// A tool guardrail that names none of the tools would silently guard nothing.
+    fn refuse_idle_guardrails(&self, toolboxes: &[Toolbox]) -> Result<(), BuildError> {
+        let tools = || toolboxes.iter().flat_map(Toolbox::all_names);
+        let idle = self.tool_guardrails.keys().find(|name| !tools().any(|tool| tool == *name));
+        let Some(name) = idle.filter(|_| !self.is_partial) else { return Ok(()) };
+        let advice = suggest(name, toolboxes.iter().flat_map(Toolbox::names));
+        Err(BuildError::UnknownTool { name: name.clone(), advice })
     }
 }
 

@@ -88,7 +88,7 @@ impl Toolset {
 
         let call_id = &*super::names::new_id();
         run.notify(agent, HookEvent::ToolStart { tool, call_id }).await?;
-        let ran = admitted.run().await;
+        let ran = admitted.run(|| ()).await;
         run.nested.check()?;
         let text = ran.result?;
         run.notify(agent, HookEvent::ToolEnd { tool, call_id, succeeded: ran.succeeded }).await?;

@@ -43,11 +43,15 @@ impl Config {
 
     /// Checks that `name`, which stands at `keys`, is an agent's.
     pub(super) fn require_agent(&self, keys: &[&str], name: &str) -> Result<(), ConfigError> {
-        if self.file.agents.contains_key(name) {
-            return Ok(());
-        }
-        let advice = suggest(name, self.file.agents.keys().map(String::as_str));
-        Err(self.source.error(keys, BuildError::UnknownAgent { name: name.into(), advice }))
+        self.unknown_agent(name).map_or(Ok(()), |fault| Err(self.source.error(keys, fault)))
+    }
+
+    /// Why `name` is no agent's, if it is not.
+    pub(crate) fn unknown_agent(&self, name: &str) -> Option<String> {
+        (!self.file.agents.contains_key(name)).then(|| {
+            let advice = suggest(name, self.file.agents.keys().map(String::as_str));
+            BuildError::UnknownAgent { name: name.into(), advice }.to_string()
+        })
     }
 
     /// Checks that `name`, which stands at `keys`, is a model's.

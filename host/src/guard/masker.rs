@@ -3,11 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use aho_corasick::AhoCorasick;
 
 use super::document::Document;
 use super::marks::{self, Mark};
 use super::vault::{Vault, placeholders};
+use crate::searcher::searcher;
 
 /// Finds some of a vault's values, in any ASCII letter case, since tools often change it.
 pub struct Masker {
@@ -21,15 +22,10 @@ impl Masker {
     pub fn new(vault: &Vault, is_chosen: impl Fn(&String) -> bool) -> Option<Self> {
         let mut entries = Vec::from_iter(vault.entries().filter(|(label, ..)| is_chosen(label)));
         entries.sort();
-        let searcher = AhoCorasick::builder()
-            // The default would build a table many times the size of a long value.
-            .kind(Some(AhoCorasickKind::ContiguousNFA))
-            .match_kind(MatchKind::LeftmostLongest)
-            .ascii_case_insensitive(true)
-            .build(entries.iter().map(|(_, value, _)| value.as_bytes()));
+        let searcher = searcher(entries.iter().map(|(_, value, _)| value.as_bytes()))?;
         let known =
             entries.into_iter().map(|(label, _, placeholder)| (label.clone(), placeholder.clone()));
-        Some(Self { searcher: searcher.ok()?, known: known.collect() })
+        Some(Self { searcher, known: known.collect() })
     }
 
     /// `source` without the values. One inside a longer token, as `an@x.io` is in `joan@x.io`, takes

@@ -166,13 +166,14 @@ impl Admitted<'_> {
         self.span.child(|| Span::start(data))
     }
 
-    /// Runs the tool, and checks what it returns.
-    pub async fn run(mut self) -> Ran {
+    /// Runs the tool, and checks what it returns. `finished` is called between the two.
+    pub async fn run(mut self, finished: impl FnOnce()) -> Ran {
         let (check, guards) = self.guard.check(Stage::ToolOutput);
         let tool = self.guard.tool;
         let call = Call { reveals: self.revealed != self.arguments, ..self.guard.call.clone() };
         let outcome =
             self.span.gated_scope(&check.gate, tool.tool.call(&self.revealed, &call)).await;
+        finished();
         let outcome = match (outcome, &tool.reveal[..]) {
             (outcome, []) | (outcome @ Err(ToolError::Broke(_)), _) => outcome,
             (Ok(text), labels) => self.mask(&text, labels),

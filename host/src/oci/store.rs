@@ -1,12 +1,10 @@
 //! What was pulled, in the cache under its digest. Each read checks that, so nothing here is trusted.
 
-use std::fs::{self, File};
-use std::io;
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::fs;
+use std::path::PathBuf;
 
 use super::{digest_of, is_digest};
-use crate::dirs;
+use crate::{dirs, disk_cache};
 
 /// Room for eight components of the largest size, or thousands of the usual one.
 const MAX_STORE_BYTES: u64 = 1 << 30;
@@ -25,8 +23,7 @@ impl Store {
     pub fn get(&self, digest: &str) -> Option<Vec<u8>> {
         let path = self.path(digest)?;
         let bytes = fs::read(&path).ok().filter(|bytes| digest_of(bytes) == digest)?;
-        // If this fails, the entry is only evicted sooner.
-        let _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
+        disk_cache::touch(&path);
         Some(bytes)
     }
 
@@ -36,7 +33,7 @@ impl Store {
             return;
         };
         let stored = dirs::replace_file(&path, bytes);
-        if let Err(error) = stored.and_then(|()| evict(directory, self.max_bytes)) {
+        if let Err(error) = stored.and_then(|()| disk_cache::evict(directory, self.max_bytes)) {
             tracing::warn!(
                 "cannot write {}, so the next start needs the registry: {error}",
                 path.display()
@@ -49,28 +46,10 @@ impl Store {
     }
 }
 
-/// Removes the files that were used longest ago, until the rest fit in `room`.
-fn evict(directory: &Path, room: u64) -> io::Result<()> {
-    let describe = |entry: fs::DirEntry| {
-        let metadata = entry.metadata().ok()?;
-        Some((metadata.modified().ok()?, metadata.len(), entry.path()))
-    };
-    let mut entries = Vec::from_iter(fs::read_dir(directory)?.flatten().filter_map(describe));
-    entries.sort();
-    let mut total = 0;
-    for (_, size, path) in entries.into_iter().rev() {
-        total += size;
-        if total > room {
-            // Another process may have removed it first.
-            let _ = fs::remove_file(path);
-        }
-    }
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
+    use std::fs::File;
+    use std::time::{Duration, SystemTime};
 
     use super::*;
 

@@ -3,16 +3,17 @@
 //! An entry is the CRC-32 of the code, then the code. It is written under another name and renamed,
 //! and read whole, so processes can share the directory without locks.
 
-use std::fs::{self, File};
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
 use wasmtime::Engine;
 use wasmtime::component::Component;
+
+use crate::{dirs, disk_cache};
 
 /// Room for some twenty Python plugins, or hundreds in Rust.
 const MAX_CACHE_BYTES: u64 = 1 << 30;
@@ -49,8 +50,7 @@ impl Cache {
             tracing::debug!("{} is damaged, and will be rebuilt", path.display());
             return None;
         }
-        // Eviction goes by this time. If it cannot be set, the entry is only evicted sooner.
-        let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        disk_cache::touch(&path);
         // SAFETY: only this user can write to the directory, no plugin is granted it, and the
         // checksum shows that the bytes which `serialize` gave were not damaged.
         unsafe { Component::deserialize(&self.engine, code) }.ok()
@@ -73,7 +73,7 @@ impl Cache {
         let is_usable = self.is_usable.get_or_init(|| {
             let warn =
                 |error: &_| tracing::warn!("not using the cache {}: {error}", directory.display());
-            crate::dirs::make_private(directory).inspect_err(warn).is_ok()
+            dirs::make_private(directory).inspect_err(warn).is_ok()
         });
         let name =
             Sha256::new().chain_update(self.engine_hash.to_le_bytes()).chain_update(key).finalize();
@@ -83,51 +83,10 @@ impl Cache {
 
 fn store(path: &Path, code: &[u8]) -> io::Result<()> {
     let directory = path.parent().expect("an entry is in the directory");
-    evict(directory, MAX_CACHE_BYTES.saturating_sub(code.len() as u64))?;
+    disk_cache::evict(directory, MAX_CACHE_BYTES.saturating_sub(code.len() as u64))?;
     let mut file = tempfile::NamedTempFile::new_in(directory)?;
     file.write_all(&crc32fast::hash(code).to_le_bytes())?;
     file.write_all(code)?;
     file.persist(path)?;
     Ok(())
-}
-
-/// Removes the files that were used longest ago, until the rest fit in `room`.
-fn evict(directory: &Path, room: u64) -> io::Result<()> {
-    let describe = |entry: fs::DirEntry| {
-        let metadata = entry.metadata().ok()?;
-        Some((metadata.modified().ok()?, metadata.len(), entry.path()))
-    };
-    let mut entries = Vec::from_iter(fs::read_dir(directory)?.flatten().filter_map(describe));
-    entries.sort();
-    let mut total = 0;
-    for (_, size, path) in entries.into_iter().rev() {
-        total += size;
-        if total > room {
-            // Another process may have removed it first.
-            let _ = fs::remove_file(path);
-        }
-    }
-    Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use std::time::Duration;
-
-    use super::*;
-
-    #[test]
-    fn the_entries_used_longest_ago_go_first() {
-        let directory = tempfile::tempdir().unwrap();
-        for (name, age) in [("old", 300), ("new", 100), ("middle", 200)] {
-            let file = File::create(directory.path().join(name)).unwrap();
-            file.set_len(10).unwrap();
-            file.set_modified(SystemTime::now() - Duration::from_secs(age)).unwrap();
-        }
-        evict(directory.path(), 25).unwrap();
-        assert_eq!(
-            ["old", "middle", "new"].map(|name| directory.path().join(name).exists()),
-            [false, true, true]
-        );
-    }
 }

@@ -83,10 +83,12 @@ impl From<Cause> for Failure {
                 Some(429) => StatusCode::TOO_MANY_REQUESTS,
                 _ => StatusCode::BAD_GATEWAY,
             }),
-            Cause::Session(_) => Self {
-                message: "the session store failed; the server's log says why".into(),
-                ..failure(StatusCode::SERVICE_UNAVAILABLE)
-            },
+            Cause::Session(_) => {
+                // The store has seen only cleared text, but where it lives is not for a client.
+                tracing::warn!("{cause}");
+                let message = "the session store failed; the server's log says why";
+                return Self::new(StatusCode::SERVICE_UNAVAILABLE, cause.kind(), message);
+            }
             _ => failure(StatusCode::INTERNAL_SERVER_ERROR),
         };
         tracing::warn!("{}", cause.summary());

@@ -92,8 +92,9 @@ impl ServerHandler for McpServer {
                 return Err(ErrorData::invalid_params(fault, None));
             }
             Some(Err(cause)) => {
-                tracing::warn!("{cause}");
-                ToolAnswer { text: format!("Error: {cause}"), is_error: true }
+                let summary = cause.summary();
+                tracing::warn!("{summary}");
+                ToolAnswer { text: format!("Error: {summary}"), is_error: true }
             }
             None => return Err(ErrorData::internal_error("the call was cancelled", None)),
         };

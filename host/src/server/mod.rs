@@ -66,6 +66,7 @@ impl Server {
     pub async fn run(self, stop: impl Future<Output = ()>) {
         let Self { listener, state } = self;
         connections::serve(listener, routes::router(state.clone()), &state.live, stop).await;
+        crate::session::finish_writes().await;
         let tracer = state.live.current().runner().tracer().clone();
         // A processor's panic has been reported, and there is nothing more to stop.
         let _ = tokio::task::spawn_blocking(move || tracer.flush()).await;

@@ -7,11 +7,12 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use aho_corasick::AhoCorasick;
 use serde_json::Value;
 
 use super::record::SpanRecord;
 use super::span::Scope;
+use crate::searcher::searcher;
 
 const WITHHELD: &str = "[withheld]";
 
@@ -21,13 +22,7 @@ pub(super) struct Scrubber(AhoCorasick);
 impl Scrubber {
     /// `None` if the values are too many to search for.
     pub fn new(values: &HashSet<String>) -> Option<Self> {
-        let searcher = AhoCorasick::builder()
-            // The default for a few values is a DFA, which takes 500 bytes for each of theirs.
-            .kind(Some(AhoCorasickKind::ContiguousNFA))
-            .match_kind(MatchKind::LeftmostLongest)
-            .ascii_case_insensitive(true)
-            .build(values.iter().flat_map(|value| spellings(value)));
-        searcher.ok().map(Self)
+        searcher(values.iter().flat_map(|value| spellings(value))).map(Self)
     }
 
     pub fn scrub(&self, span: &mut SpanRecord) {

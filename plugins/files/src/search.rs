@@ -16,6 +16,8 @@ const B: f64 = 0.75;
 const PASSAGE_BYTES: usize = 1200;
 /// Keeps a search within the default limits of time and memory.
 const MAX_SEARCHED_BYTES: usize = 128 << 20;
+/// A folder of pictures must not bury the results.
+const UNREAD_NAMED: usize = 5;
 
 struct Passage {
     file: Rc<Path>,
@@ -43,13 +45,16 @@ pub fn best_passages(
     ensure!(query.term_count() > 0, "`query` has no words");
     let mut corpus =
         Corpus { passages_with_term: vec![0; query.term_count()], ..Corpus::default() };
-    let (mut searched, mut notice) = (0, None);
+    let (mut searched, mut notice, mut unread) = (0, None, Vec::new());
     for file in files {
         if searched >= MAX_SEARCHED_BYTES {
             notice = Some(format!("[Stopped before {}. Give a narrower `path`.]", file.display()));
             break;
         }
-        let Ok(text) = read_text(&file) else { continue };
+        let Ok(text) = read_text(&file) else {
+            unread.push(file);
+            continue;
+        };
         searched += text.len();
         corpus.add(&query, file.into(), &text);
     }
@@ -61,8 +66,16 @@ pub fn best_passages(
     if parts.is_empty() {
         parts.push("[No passage has any of these words.]".into());
     }
-    parts.extend(notice);
+    parts.extend(notice.into_iter().chain(left_out(&unread)));
     Ok(parts.join("\n\n"))
+}
+
+fn left_out(files: &[PathBuf]) -> Option<String> {
+    let names = Vec::from_iter(files.iter().take(UNREAD_NAMED).map(|file| file.to_string_lossy()));
+    let more = if files.len() > names.len() { ", …" } else { "" };
+    (!files.is_empty()).then(|| {
+        format!("[Not searched, as too large or not UTF-8 text: {}{more}]", names.join(", "))
+    })
 }
 
 impl Corpus {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use banister_plugin::text::{is_unspaced, ordinary_width};
 use rust_stemmers::{Algorithm, Stemmer};
 
 /// A query's distinct terms, each with its number.
@@ -68,15 +69,4 @@ fn for_each_word(text: &str, mut visit: impl FnMut(&str)) {
             pair.clear();
         }
     }
-}
-
-fn ordinary_width(c: char) -> char {
-    match c {
-        '！'..='～' => char::from_u32(u32::from(c) - 0xfee0).unwrap_or(c),
-        _ => c,
-    }
-}
-
-fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}')
 }

@@ -71,7 +71,8 @@ fn hidden_binary_and_outside_files_are_not_read() {
         assert_eq!(docs.read(path, 0), "there is no such path in /docs");
     }
     assert_eq!(docs.read("a.bin", 0), "the file is not UTF-8 text");
-    assert_eq!(docs.search("tea"), "[No passage has any of these words.]");
+    let notice = "[Not searched, as too large or not UTF-8 text: /docs/a.bin]";
+    assert_eq!(docs.search("tea"), format!("[No passage has any of these words.]\n\n{notice}"));
 }
 
 #[test]

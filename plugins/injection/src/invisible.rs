@@ -1,5 +1,7 @@
 //! Characters that a model reads and a person does not see.
 
+use banister_plugin::text::is_invisible;
+
 use crate::Rule;
 
 /// Emoji and joining scripts put up to two invisible characters in a row, and text copied from
@@ -49,14 +51,4 @@ fn smuggles(text: &str) -> bool {
         }
         run >= SMUGGLING_RUN || splits >= SMUGGLING_SPLITS
     })
-}
-
-/// Unicode's default ignorable code points.
-pub fn is_invisible(c: char) -> bool {
-    matches!(c,
-        '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}'
-        | '\u{180b}'..='\u{180f}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}'
-        | '\u{2060}'..='\u{206f}' | '\u{3164}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}' | '\u{ffa0}'
-        | '\u{fff0}'..='\u{fff8}' | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}'
-        | '\u{e0000}'..='\u{e0fff}')
 }

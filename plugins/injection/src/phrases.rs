@@ -3,10 +3,10 @@
 //! In the patterns, which ignore their own white space, `_` is the gap between two words.
 
 use banister_plugin::Result;
+use banister_plugin::text::{is_invisible, ordinary_width};
 use regex::Regex;
 
 use crate::Rule;
-use crate::invisible::is_invisible;
 
 /// An order to drop instructions. The speaker's own ("my", "我的") are theirs to withdraw.
 const INSTRUCTION_OVERRIDE: &str = r"
@@ -120,11 +120,7 @@ fn plain(text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
     let mut gap = None;
     for c in text.chars() {
-        let c = match c {
-            '！'..='～' => char::from_u32(u32::from(c) - 0xfee0).unwrap_or(c),
-            '’' => '\'',
-            _ => c,
-        };
+        let c = if c == '’' { '\'' } else { ordinary_width(c) };
         if c == '\n' {
             gap = Some('\n');
         } else if c.is_whitespace() || c == '_' {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use aho_corasick::Anchored;
 use aho_corasick::automaton::Automaton;
 use aho_corasick::nfa::contiguous::NFA;
+use banister_plugin::text::is_invisible;
 use banister_plugin::{Result, ensure};
 use unicode_normalization::char::{decompose_compatible, is_combining_mark};
 
@@ -25,7 +26,7 @@ impl Keywords {
         }
         // A space, or a character that is a word by itself, starts a word, and may bring an
         // invisible one with it.
-        let breaks = |keyword: &String| keyword.matches(|c| c == ' ' || is_unspaced(c)).count();
+        let breaks = |keyword: &String| keyword.matches(|c| c == ' ' || hides_word_ends(c)).count();
         let reach = 2 * folded.iter().map(breaks).max().unwrap_or(0) + 1;
         Ok(Self { automaton: NFA::new(&folded)?, reach })
     }
@@ -98,22 +99,12 @@ fn fold(text: &str, mut emit: impl FnMut(char, Range<usize>)) {
 
 fn is_word_part(c: char) -> bool {
     c.is_ascii_alphanumeric()
-        || (!c.is_ascii() && !is_unspaced(c) && (c.is_alphanumeric() || is_combining_mark(c)))
+        || (!c.is_ascii() && !hides_word_ends(c) && (c.is_alphanumeric() || is_combining_mark(c)))
 }
 
 /// Thai, Lao, Myanmar, Khmer, Korean, Japanese and Chinese, where no space marks a word's end.
-fn is_unspaced(c: char) -> bool {
+fn hides_word_ends(c: char) -> bool {
     matches!(c,
         '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1100}'..='\u{11ff}'
         | '\u{1780}'..='\u{17ff}' | '\u{3005}'..='\u{9fff}' | '\u{20000}'..='\u{3ffff}')
-}
-
-/// Unicode's default ignorable code points.
-fn is_invisible(c: char) -> bool {
-    matches!(c,
-        '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}'
-        | '\u{180b}'..='\u{180f}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}'
-        | '\u{2060}'..='\u{206f}' | '\u{3164}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}' | '\u{ffa0}'
-        | '\u{fff0}'..='\u{fff8}' | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}'
-        | '\u{e0000}'..='\u{e0fff}')
 }

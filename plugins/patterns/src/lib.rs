@@ -6,8 +6,6 @@ mod reach;
 #[cfg(test)]
 mod tests;
 
-use std::ops::Range;
-
 use banister_plugin::{
     Context, Finding, Guardrail, Result, Subject, Verdict, ensure, export_guardrail,
 };
@@ -72,20 +70,9 @@ impl Guardrail for Patterns {
         for (index, regex) in self.expressions.iter().enumerate() {
             found.extend(regex.find(subject.text).with_context(|| format!("regex[{index}]"))?);
         }
-        merge_overlaps(&mut found);
-        Ok(Verdict::redact(found.into_iter().map(|range| Finding::new(range, self.label))))
+        let findings = found.into_iter().map(|range| Finding::new(range, self.label));
+        Ok(Verdict::redact(Finding::merged(findings)))
     }
-}
-
-fn merge_overlaps(ranges: &mut Vec<Range<usize>>) {
-    ranges.sort_by_key(|range| range.start);
-    ranges.dedup_by(|next, kept| {
-        let overlaps = next.start < kept.end;
-        if overlaps {
-            kept.end = kept.end.max(next.end);
-        }
-        overlaps
-    });
 }
 
 export_guardrail!(Patterns);

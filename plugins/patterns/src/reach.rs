@@ -1,5 +1,6 @@
 //! How many words a regular expression can span, as `banister_plugin::stream` counts them.
 
+use banister_plugin::text::is_unspaced;
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
 /// A bound on the words in a match, if there is one and the match depends on no anchor.
@@ -35,11 +36,8 @@ fn word_starts(hir: &Hir) -> Option<usize> {
 }
 
 fn word_starts_at(c: char) -> usize {
-    match c {
-        // Such a character is a word, and what follows it is another.
-        '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' => 2,
-        _ => c.is_whitespace().into(),
-    }
+    // Such a character is a word, and what follows it is another.
+    if is_unspaced(c) { 2 } else { c.is_whitespace().into() }
 }
 
 fn is_white_space(hir: &Hir) -> bool {

@@ -1,5 +1,7 @@
 //! What the words before a number say that it is.
 
+use banister_plugin::text::is_unspaced;
+
 use crate::text::{Cursor, is_digit, narrow};
 
 /// How far back a cue may stand. Two Chinese characters count as a word, as they do in a stream.
@@ -101,11 +103,6 @@ fn last_word(text: &str) -> Option<(&str, Option<Cue>)> {
         spaced(str::from_utf8(lower).ok()?)
     });
     (!word.is_empty()).then_some((word, cue))
-}
-
-/// Kana, Chinese characters and Hangul.
-fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}')
 }
 
 fn is_hump(pair: &[u8]) -> bool {

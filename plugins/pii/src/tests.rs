@@ -150,12 +150,7 @@ proptest! {
         text in texts(),
         sizes in prop::collection::vec(1..12usize, 1..8),
     ) {
-        let (mut sizes, mut rest) = (sizes.iter().cycle(), text.as_str());
-        let chunks = std::iter::from_fn(|| {
-            let chunk;
-            (chunk, rest) = rest.split_at(rest.ceil_char_boundary(*sizes.next()?));
-            (!chunk.is_empty()).then_some(chunk)
-        });
+        let chunks = stream::chunks(&text, &sizes);
         let pii = pii(json!({})).unwrap();
         prop_assert_eq!(stream::replay(&pii, chunks).unwrap(), pii.check(&text.as_str().into()).unwrap());
     }

@@ -1,13 +1,14 @@
 //! Reading text as people type it: full-width forms, typographic dashes and JSON escapes.
 
+use banister_plugin::text::ordinary_width;
+
 /// The ASCII character that `c` stands for, if there is one.
 pub fn narrow(c: char) -> char {
     match c {
         '\0'..='\x7f' => c,
-        '！'..='～' => char::from((c as u32 - 0xfee0) as u8),
         '\u{a0}' | '\u{2007}' | '\u{2009}' | '\u{202f}' | '\u{3000}' => ' ',
         '\u{2010}'..='\u{2013}' | '\u{2212}' => '-',
-        _ => c,
+        _ => ordinary_width(c),
     }
 }
 

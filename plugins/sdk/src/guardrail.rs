@@ -81,6 +81,20 @@ impl Finding {
     pub fn new(range: Range<usize>, label: impl Into<Cow<'static, str>>) -> Self {
         Self { range, label: label.into() }
     }
+
+    /// Joins those that overlap, each under the label of its first.
+    pub fn merged(findings: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let mut findings = Vec::from_iter(findings);
+        findings.sort_by_key(|finding| finding.range.start);
+        findings.dedup_by(|next, kept| {
+            let overlaps = next.range.start < kept.range.end;
+            if overlaps {
+                kept.range.end = kept.range.end.max(next.range.end);
+            }
+            overlaps
+        });
+        findings
+    }
 }
 
 /// What a guardrail wants done. The operator's `action` can override it.

@@ -36,6 +36,7 @@ mod hooks;
 pub mod host;
 pub mod http;
 pub mod stream;
+pub mod text;
 mod tools;
 
 pub use anyhow::{Context, Error, Result, anyhow, bail, ensure};

@@ -9,6 +9,7 @@
 //! within reach. Report an unfinished finding (a key block without its last line) as a finding,
 //! and it is held back however long it grows.
 
+use crate::text::is_unspaced;
 use crate::{Finding, Guardrail, Result, Subject, Verdict};
 
 /// Each try costs a check of the whole text. If all fail, the next chunk brings new places.
@@ -67,6 +68,15 @@ pub fn replay<'a>(
     Ok(Verdict::redact(findings))
 }
 
+/// Cuts `text` for [`replay`] into chunks of these `sizes` in turn, rounded up to whole characters.
+pub fn chunks<'a>(mut text: &'a str, sizes: &[usize]) -> impl Iterator<Item = &'a str> {
+    sizes.iter().cycle().map_while(move |&size| {
+        let chunk;
+        (chunk, text) = text.split_at(text.ceil_char_boundary(size.max(1)));
+        (!chunk.is_empty()).then_some(chunk)
+    })
+}
+
 fn shifted(verdict: &Verdict, by: usize) -> impl Iterator<Item = Finding> {
     let shift =
         move |f: &Finding| Finding::new(f.range.start + by..f.range.end + by, f.label.clone());
@@ -81,7 +91,7 @@ fn cuts_before(text: &str, reach: usize) -> impl Iterator<Item = usize> {
         if let Some(end) = word_end.replace(start) {
             let word = &text[start..end];
             if !word.contains(char::is_numeric) {
-                half_words += if word.starts_with(stands_alone) { 1 } else { 2 };
+                half_words += if word.starts_with(is_unspaced) { 1 } else { 2 };
             }
         }
         half_words >= 2 * reach
@@ -91,14 +101,9 @@ fn cuts_before(text: &str, reach: usize) -> impl Iterator<Item = usize> {
 fn word_starts(text: &str) -> impl Iterator<Item = usize> {
     let previous = text.chars().rev().skip(1);
     text.char_indices().rev().zip(previous).filter_map(|((at, this), before)| {
-        let apart = before.is_whitespace() || stands_alone(before) || stands_alone(this);
+        let apart = before.is_whitespace() || is_unspaced(before) || is_unspaced(this);
         (apart && !this.is_whitespace()).then_some(at)
     })
-}
-
-/// Scripts that put no space between words.
-fn stands_alone(c: char) -> bool {
-    matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}')
 }
 
 #[cfg(test)]

@@ -95,25 +95,13 @@ impl Guardrail for Secrets {
         jwt::find(&landmarks, report);
         url::find(&landmarks, report);
         assignment::find(&landmarks, report);
-        Ok(Verdict::redact(merged(findings)))
+        Ok(Verdict::redact(Finding::merged(findings)))
     }
 }
 
 fn labels() -> BTreeSet<&'static str> {
     let general = [PRIVATE_KEY, JWT, PASSWORD, SECRET, AWS_SECRET_ACCESS_KEY];
     providers::FORMATS.iter().map(|format| format.label).chain(general).collect()
-}
-
-fn merged(mut findings: Vec<Finding>) -> Vec<Finding> {
-    findings.sort_by_key(|finding| finding.range.start);
-    findings.dedup_by(|next, kept| {
-        let overlaps = next.range.start < kept.range.end;
-        if overlaps {
-            kept.range.end = kept.range.end.max(next.range.end);
-        }
-        overlaps
-    });
-    findings
 }
 
 export_guardrail!(Secrets);

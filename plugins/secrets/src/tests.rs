@@ -195,12 +195,7 @@ proptest! {
         text in texts(),
         sizes in prop::collection::vec(1..24usize, 1..8),
     ) {
-        let (mut sizes, mut rest) = (sizes.iter().cycle(), text.as_str());
-        let chunks = std::iter::from_fn(|| {
-            let chunk;
-            (chunk, rest) = rest.split_at(rest.ceil_char_boundary(*sizes.next()?));
-            (!chunk.is_empty()).then_some(chunk)
-        });
+        let chunks = stream::chunks(&text, &sizes);
         let secrets = secrets(json!({})).unwrap();
         let whole = secrets.check(&text.as_str().into()).unwrap();
         prop_assert_eq!(stream::replay(&secrets, chunks).unwrap(), whole);

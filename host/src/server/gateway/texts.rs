@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::inert::{drop_echoes, find_opaque, is_inert, is_name, is_servers_own};
 use super::uncheckable::{CONTENTS, media_of};
@@ -213,11 +214,12 @@ impl<'a> Texts<'a> {
 
     /// Takes that text back, with its redactions. They change only strings, and never its shape.
     pub fn set_others(&mut self, json: &str) {
-        // A field too deep to be read back is emptied.
-        let edited: Vec<Fields> = serde_json::from_str(json).unwrap_or_default();
-        let mut values = edited.into_iter().flat_map(Fields::into_values);
+        // Each apart, so that none is nested deeper than it was when it was first parsed.
+        let edited: Vec<&RawValue> = serde_json::from_str(json).unwrap_or_default();
+        let mut fields = edited.iter().map(|field| serde_json::from_str::<Fields>(field.get()));
         for (_, value) in &mut self.others {
-            **value = values.next().unwrap_or_default();
+            let field = fields.next().and_then(|field| field.ok()?.into_values().next());
+            **value = field.unwrap_or_default();
         }
     }
 }
