@@ -11,7 +11,7 @@ use super::journal::Journal;
 use super::nested::Nested;
 use super::runner::Team;
 use super::toolbox::Toolbox;
-use super::{Agent, Cause, DEFAULT_MAX_TURNS, Event, Handoff};
+use super::{Agent, BuildError, Cause, DEFAULT_MAX_TURNS, Event, Handoff};
 use crate::guard::{Guardrails, Ledger};
 use crate::model::{Settings, ToolChoice};
 use crate::text::suggest;
@@ -219,10 +219,10 @@ fn seat<'a>(team: &'a Team, name: &str) -> Result<Seat<'a>, Cause> {
     let (agent, toolbox) = team.agents.get(name).ok_or_else(|| {
         Cause::InvalidRequest(match team.agents.is_empty() {
             true => "there is no agent to run".into(),
-            false => format!(
-                "there is no agent `{name}`; {}",
-                suggest(name, team.agents.keys().map(|name| &**name))
-            ),
+            false => {
+                let advice = suggest(name, team.agents.keys().map(|name| &**name));
+                BuildError::UnknownAgent { name: name.into(), advice }.to_string()
+            }
         })
     })?;
     Ok(Seat { agent, toolbox })

@@ -64,6 +64,7 @@ impl Args {
             exit = presenting => exit,
             Ok(()) = tokio::signal::ctrl_c() => Ok(Exit::Interrupted),
         };
+        banister::session::finish_writes().await;
         deployment.runner().tracer().flush();
         exit
     }

@@ -9,6 +9,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use parking_lot::{Mutex, MutexGuard};
 use sha2::{Digest, Sha256};
 use wasmtime::Engine;
 use wasmtime::component::Component;
@@ -21,6 +22,7 @@ const MAX_CACHE_BYTES: u64 = 1 << 30;
 pub struct Cache {
     directory: Option<PathBuf>,
     is_usable: OnceLock<bool>,
+    turns: [Mutex<()>; 16],
     engine: Engine,
     engine_hash: u64,
 }
@@ -32,6 +34,7 @@ impl Cache {
         Self {
             directory: root.map(|root| root.join("compiled")),
             is_usable: OnceLock::new(),
+            turns: Default::default(),
             engine: engine.clone(),
             engine_hash: hasher.finish(),
         }
@@ -39,6 +42,11 @@ impl Cache {
 
     pub fn directory(&self) -> Option<&Path> {
         self.directory.as_deref()
+    }
+
+    /// Hold this while making an entry, so that another load finds it and does not make it too.
+    pub fn turn_at(&self, key: &str) -> MutexGuard<'_, ()> {
+        self.turns[crc32fast::hash(key.as_bytes()) as usize % self.turns.len()].lock()
     }
 
     /// The code stored under `key`, unless it is missing or damaged.

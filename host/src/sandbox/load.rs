@@ -130,6 +130,7 @@ async fn prepare(
 
 /// The component as it is before `init`, from the cache if it is there.
 pub fn compiled(cell: &Cell, wasm: &[u8], digest: &str) -> Result<Component, LoadError> {
+    let _turn = cell.runtime.cache.turn_at(digest);
     let cached = cell.runtime.cache.get(digest);
     cached.map_or_else(|| compile(cell, &snapshot::instrumented(wasm), digest), Ok)
 }

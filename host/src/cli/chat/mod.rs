@@ -46,6 +46,7 @@ impl Args {
         let context = self.options.context();
         let mut chat = Chat { live, options: self.options, session, agent, context };
         let exit = chat.converse().await;
+        banister::session::finish_writes().await;
         chat.live.current().runner().tracer().flush();
         exit
     }

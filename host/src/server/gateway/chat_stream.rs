@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::inert::drop_echoes;
 use super::screen::{Flow, Screen};
-use super::{Fields, MAX_STREAMED_TEXTS, Relay, broken_stream, field};
+use super::{Fields, MAX_STREAMED_TEXTS, Pace, Relay, broken_stream, field};
 use crate::server::failure::Failure;
 use crate::server::sink::Sink;
 
@@ -49,7 +49,12 @@ impl<'a> ChatStream<'a> {
         }
     }
 
-    async fn choice(&mut self, mut fields: Fields, sink: &mut Sink) -> Result<(), Failure> {
+    async fn choice(
+        &mut self,
+        mut fields: Fields,
+        pace: Pace,
+        sink: &mut Sink,
+    ) -> Result<(), Failure> {
         let index = field(&fields, "index").as_u64().unwrap_or(0);
         if self.choices.len() > MAX_STREAMED_TEXTS {
             return Err(broken_stream("has too many choices"));
@@ -72,7 +77,7 @@ impl<'a> ChatStream<'a> {
                 let Some(Value::String(piece)) = delta.get_mut(name) else { continue };
                 if !piece.is_empty() {
                     let settled =
-                        flow.get_or_insert_with(|| self.screen.flow()).push(piece).await?;
+                        flow.get_or_insert_with(|| self.screen.flow()).push(piece, pace).await?;
                     if !settled.is_empty() {
                         sink.push(chunk(&self.envelope, index, json!({ name: settled })));
                     }
@@ -93,7 +98,7 @@ impl Relay for ChatStream<'_> {
         reply
     }
 
-    async fn event(&mut self, event: Fields, sink: &mut Sink) -> Result<(), Failure> {
+    async fn event(&mut self, event: Fields, pace: Pace, sink: &mut Sink) -> Result<(), Failure> {
         let (mut choices, mut envelope) = (Vec::new(), Fields::new());
         for (name, value) in event.into_iter().filter(|(_, value)| !is_blank(value)) {
             match (name.as_str(), value) {
@@ -109,7 +114,7 @@ impl Relay for ChatStream<'_> {
         }
         for choice in choices {
             if let Value::Object(fields) = choice {
-                self.choice(fields, sink).await?;
+                self.choice(fields, pace, sink).await?;
             }
         }
         Ok(())

@@ -8,7 +8,9 @@ mod screen;
 mod texts;
 mod uncheckable;
 
-use futures::TryStreamExt;
+use std::pin::pin;
+
+use futures::{FutureExt, StreamExt, TryStreamExt};
 use serde_json::{Map, Value, json};
 
 use super::answer::{Answer, Ending};
@@ -138,6 +140,14 @@ fn speaking(protocol: Protocol, model: &dyn Model) -> Result<&HttpModel, Failure
     })
 }
 
+/// What follows an event.
+#[derive(Clone, Copy)]
+enum Pace {
+    /// The next is here already, so their texts can share a check.
+    Burst,
+    Pause,
+}
+
 /// One protocol's way to pass a stream on.
 trait Relay: Send {
     /// The one event that stands for a reply which was not streamed.
@@ -146,6 +156,7 @@ trait Relay: Send {
     fn event(
         &mut self,
         event: Fields,
+        pace: Pace,
         sink: &mut Sink,
     ) -> impl Future<Output = Result<(), Failure>> + Send;
 
@@ -163,19 +174,21 @@ async fn relay<R: Relay>(
     mut relay: R,
     sink: &mut Sink,
 ) -> Result<(), Failure> {
-    let mut events = match reply {
+    let events = match reply {
         RawReply::Events(events) => events,
         RawReply::Whole(body) => {
-            relay.event(R::as_event(generation.read(&body)?), sink).await?;
+            relay.event(R::as_event(generation.read(&body)?), Pace::Pause, sink).await?;
             return relay.end(true, sink).await;
         }
     };
-    let mut is_done = false;
+    let (mut events, mut is_done) = (pin!(events.peekable()), false);
     // Read to the very end, so that the connection can be used again.
     while let Some(data) = events.try_next().await.map_err(|error| generation.failed(error))? {
         is_done |= data.trim() == "[DONE]";
         if !is_done {
-            relay.event(generation.read(data.as_bytes())?, sink).await?;
+            let has_next = events.as_mut().peek().now_or_never().is_some();
+            let pace = if has_next { Pace::Burst } else { Pace::Pause };
+            relay.event(generation.read(data.as_bytes())?, pace, sink).await?;
             sink.flush().await;
         }
     }

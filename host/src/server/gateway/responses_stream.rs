@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::screen::{Flow, Screen};
-use super::{Fields, MAX_STREAMED_TEXTS, Relay, broken_stream, field};
+use super::{Fields, MAX_STREAMED_TEXTS, Pace, Relay, broken_stream, field};
 use crate::server::failure::Failure;
 use crate::server::sink::Sink;
 
@@ -32,9 +32,15 @@ impl<'a> ResponsesStream<'a> {
         Self { screen, texts: IndexMap::new(), has_ended: false }
     }
 
-    async fn delta(&mut self, mut event: Fields, sink: &mut Sink) -> Result<(), Failure> {
+    async fn delta(
+        &mut self,
+        mut event: Fields,
+        pace: Pace,
+        sink: &mut Sink,
+    ) -> Result<(), Failure> {
         let Some(Value::String(piece)) = event.shift_remove("delta") else { return Ok(()) };
-        let key = json!([field(&event, "type"), place(&event)]).to_string();
+        let key = serde_json::to_string(&(field(&event, "type"), place(&event)))
+            .expect("JSON serializes");
         if !self.texts.contains_key(&key) {
             if self.texts.len() >= MAX_STREAMED_TEXTS {
                 return Err(broken_stream("has too many parts"));
@@ -49,7 +55,7 @@ impl<'a> ResponsesStream<'a> {
         let Text { delta, flow } = &mut self.texts[&key];
         let flow =
             flow.as_mut().ok_or_else(|| broken_stream("adds to a text that it has ended"))?;
-        send_delta(delta, flow.push(&piece).await?, sink);
+        send_delta(delta, flow.push(&piece, pace).await?, sink);
         Ok(())
     }
 
@@ -74,7 +80,12 @@ impl Relay for ResponsesStream<'_> {
         ])
     }
 
-    async fn event(&mut self, mut event: Fields, sink: &mut Sink) -> Result<(), Failure> {
+    async fn event(
+        &mut self,
+        mut event: Fields,
+        pace: Pace,
+        sink: &mut Sink,
+    ) -> Result<(), Failure> {
         let kind = field(&event, "type").as_str().unwrap_or_default().to_owned();
         let kind = kind.strip_prefix("response.").unwrap_or(&kind);
         let (subject, step) = kind.rsplit_once('.').unwrap_or(("", kind));
@@ -89,7 +100,7 @@ impl Relay for ResponsesStream<'_> {
                 | "reasoning",
                 "delta",
             ) => {
-                return self.delta(event, sink).await;
+                return self.delta(event, pace, sink).await;
             }
             // Pieces and quotes of a text cannot be checked, and a call is announced once it is.
             (_, "delta")

@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::texts::{Kind, Texts};
-use super::{Fields, field, items};
+use super::{Fields, Pace, field, items};
 use crate::guard::{Check, Decision, Enforcement, Guard, Ledger, Release, Stage, Stop, combined};
 use crate::model::ModelError;
 use crate::server::failure::Failure;
@@ -59,9 +59,12 @@ pub enum Flow {
 
 impl Flow {
     /// Takes the next piece, and returns the text that may now be sent.
-    pub async fn push(&mut self, piece: &str) -> Result<&str, Stop> {
+    pub async fn push(&mut self, piece: &str, pace: Pace) -> Result<&str, Stop> {
         match self {
-            Self::Settling(release) => release.push(piece).await,
+            Self::Settling(release) => match pace {
+                Pace::Burst => release.push_in_burst(piece).await,
+                Pace::Pause => release.push(piece).await,
+            },
             Self::Held(text) => {
                 text.push_str(piece);
                 Ok("")
