@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::gateway::{EVERYWHERE, ask, delta, finish, pieces};
-use crate::support::wire::{events, whole};
+use crate::support::wire::{burst, events, whole};
 use crate::support::{CHAT, Project, Reply, Response, TextChecks, api_key, call, say};
 
 fn escaped(key: &str) -> String {
@@ -252,4 +252,29 @@ fn a_judge_reads_what_the_confidential_guardrails_have_cleared() {
     project.serve().chat("default", &api_key()).is(400).has("judge");
     project.server.sent().has("[OPENAI_API_KEY]").lacks(&api_key());
     assert!(project.server.requests("main").is_empty());
+}
+
+#[test]
+fn a_long_burst_is_cleared_in_a_few_steps() {
+    let key = api_key();
+    let text = format!("Use {key} now. ").repeat(100);
+    let stream = pieces(&text).map(|piece| delta(0, json!({ "content": piece })));
+    let project = Project::new(EVERYWHERE).replies([burst(stream.chain([finish(0)]))]);
+    let stream = ask(&project.serve(), json!({ "stream": true })).is(200);
+    assert_eq!(stream.streamed("/choices/0/delta/content"), text.replace(&key, "[OPENAI_API_KEY]"));
+    assert!((4..100).contains(&stream.events().len()));
+}
+
+#[test]
+fn text_that_arrives_with_the_start_of_a_call_does_not_wait_for_its_end() {
+    let text = "Let me look that up for you, which may take me a little while, I fear.";
+    let call = json!({ "tool_calls": [{ "index": 0, "id": "a", "function": { "name": "f" } }] });
+    let reply = burst([delta(0, json!({ "content": text })), delta(0, call)]).hanging();
+    let project = Project::new(EVERYWHERE).replies([reply]);
+    let server = project.serve();
+    let body = json!({ "model": "default", "stream": true, "messages": [{ "role": "user", "content": "hi" }] });
+    let first = banister::block_on(async {
+        server.request(CHAT, &body).send().await.unwrap().chunk().await.unwrap().unwrap()
+    });
+    str::from_utf8(&first).unwrap().has("Let me look that up");
 }

@@ -108,12 +108,13 @@ fn a_call_without_arguments_is_judged_too() {
 fn only_an_id_in_the_servers_own_form_goes_unread() {
     let reply = |id: &str| json!({ "id": id, "system_fingerprint": "fp_44709d6fcb" });
     let own = "chatcmpl-B9MBs8CjcvOU2jLn4n570S5qMJKcT";
-    let replies = [reply(own), reply(&format!("chatcmpl-{}", api_key()))];
+    let key = ["AKIA", "Q7RM2XWD", "5KTB3ZHN"].concat();
+    let replies = [reply(own), reply(&format!("chatcmpl-{key}"))];
     let project = Project::new("guardrails.output = ['secrets']").replies(replies.map(whole));
     let server = project.serve();
     assert_eq!(ask(&server, json!({})).is(200).json(), reply(own));
     server.get("/metrics").lacks("plugin=\"secrets\"");
-    assert_eq!(ask(&server, json!({})).is(200).json(), reply("chatcmpl-[OPENAI_API_KEY]"));
+    assert_eq!(ask(&server, json!({})).is(200).json(), reply("chatcmpl-[AWS_ACCESS_KEY_ID]"));
 }
 
 #[test]

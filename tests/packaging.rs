@@ -15,6 +15,7 @@ fn a_package_carries_the_source_of_every_bundled_plugin() {
         .output();
     let listing = Outcome::from(listing.unwrap()).exits(0).stdout;
     let files = HashSet::<&str>::from_iter(listing.lines());
+    assert!(files.contains("host/packaged/small_stack.rs"));
     for name in banister::deployment::bundled::names().chain(["sdk"]) {
         for file in ["Cargo.toml.in", "src/lib.rs"] {
             let path = format!("host/packaged/{name}/{file}");

@@ -21,8 +21,11 @@ impl Model for Payer {
 
     async fn respond(&self, _: &Request<'_>, _: Option<Chunks>) -> Result<Reply, ModelError> {
         let call = |id: &str| ToolCall { id: id.into(), name: "pay".into(), ..ToolCall::default() };
-        Ok(Message { tool_calls: vec![call("first"), call("second")], ..Message::assistant("") }
-            .into())
+        Ok(Message {
+            tool_calls: vec![call("first"), call("second")],
+            ..Message::assistant("Paying.")
+        }
+        .into())
     }
 }
 
@@ -68,6 +71,7 @@ fn the_call_being_written_and_the_one_behind_it_are_both_kept() {
     let answered = history.iter().filter_map(|message| message.tool_call_id.as_deref());
     assert_eq!(Vec::from_iter(answered), ["first", "second"]);
     assert_eq!(history[0], Message::user("Pay"));
+    assert_eq!([&history[1].content, &history[3].content], ["Paying.", ""]);
 }
 
 #[test]

@@ -10,10 +10,4 @@ deny() {
 deny Cargo.toml deny.toml
 deny plugins/Cargo.toml .ci/lint/deny-plugins.toml
 
-# It exits with 1 when it has findings, and lists each after a tab. No code names idna_adapter: its
-# version selects the smaller Unicode tables for `url`.
-unused=$(cargo-machete --with-metadata --skip-target-dir) || [ $? -eq 1 ]
-if grep -qP '^\t(?!idna_adapter$)' <<<"$unused"; then
-  echo "$unused" >&2
-  exit 1
-fi
+cargo-machete --with-metadata --skip-target-dir

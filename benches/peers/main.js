@@ -105,5 +105,9 @@ for (const agent of agents) await checkGuardrails(agent, { hasTool: true });
 
 const starts = await medians(commands, pace.starts, timeToAnswer);
 const results = { gateways: await underLoad(gateways), agents: await underLoad(agents), starts };
+// This fails unless Banister was tracing.
+for (const workflow of ["Pass-through", "Agent workflow"]) {
+  await start([binary, "trace", "list", "--workflow", workflow], /trace_\w{32}/);
+}
 console.log(report(results, { ...pace, isQuick, machine }));
 process.exit();

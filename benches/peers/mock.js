@@ -1,6 +1,7 @@
 // A Chat Completions model that answers at once. Given a tool, it calls that first.
 // "Say the key" and "Look up the address" make it misbehave, and GET counts the bad values sent to it.
 
+import { randomUUID } from "node:crypto";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import "./loopback.js";
@@ -42,7 +43,8 @@ const server = createServer({ keepAliveTimeout: 300_000 }, async (request, respo
   const message = { role: "assistant", ...reply(chat) };
   const choice = { index: 0, finish_reason: message.tool_calls ? "tool_calls" : "stop" };
   const usage = { prompt_tokens: 256, completion_tokens: 256, total_tokens: 512 };
-  const head = { id: "chatcmpl-1", created: 1, model: chat.model, usage };
+  const id = `chatcmpl-${randomUUID().replaceAll("-", "")}`;
+  const head = { id, created: Math.floor(Date.now() / 1000), model: chat.model, usage };
   response.setHeader("content-type", chat.stream ? "text/event-stream" : "application/json");
   if (chat.stream) {
     const chunk = { ...head, object: "chat.completion.chunk", choices: [{ ...choice, delta: message }] };

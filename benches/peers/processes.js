@@ -19,7 +19,6 @@ const env = {
   DO_NOT_TRACK: "1",
   HF_HUB_OFFLINE: "1",
   NEMO_GUARDRAILS_NO_USAGE_STATS: "1",
-  OPENAI_AGENTS_DISABLE_TRACING: "1",
   // And they have their fastest settings.
   DISABLE_NEST_ASYNCIO: "true",
   NEMO_GUARDRAILS_DISABLE_CHAT_UI: "true",

@@ -1,11 +1,21 @@
 // The agent on the JS Agents SDK: sdk.js MODEL_URL [PROMPT]
 // It answers the prompt and ends. Without one it stays, and does what its parent asks.
 
-import { Agent, OpenAIChatCompletionsModel, Runner, ToolGuardrailFunctionOutputFactory, tool } from "@openai/agents";
+import {
+  Agent,
+  OpenAIChatCompletionsModel,
+  Runner,
+  ToolGuardrailFunctionOutputFactory,
+  setTracingDisabled,
+  tool,
+} from "@openai/agents";
 import { readFileSync } from "node:fs";
 import OpenAI from "openai";
 import { z } from "zod";
 import { INSTRUCTIONS, PATTERNS, load } from "./work.js";
+
+// Not by OPENAI_AGENTS_DISABLE_TRACING, which Banister obeys too.
+setTracingDisabled(true);
 
 const [baseURL, prompt] = process.argv.slice(2);
 const pattern = new RegExp(PATTERNS.join("|"));

@@ -53,12 +53,14 @@ mod call;
 pub mod dirs;
 mod disk_cache;
 mod hooks;
+mod json;
 mod message;
 mod net;
 mod schema;
 mod searcher;
 mod template;
 pub mod text;
+mod units;
 
 pub use agent::{Agent, Cause, Event, Handoff, Run, RunError, RunResult, Runner};
 pub use blocking::block_on;

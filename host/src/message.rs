@@ -87,9 +87,19 @@ pub struct ToolCall {
 
 impl Serialize for ToolCall {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let function = serde_json::json!({ "name": self.name, "arguments": self.arguments });
-        serde_json::json!({ "id": self.id, "type": "function", "function": function })
-            .serialize(serializer)
+        #[derive(Serialize)]
+        struct Wire<'a> {
+            id: &'a str,
+            r#type: &'a str,
+            function: Function<'a>,
+        }
+        #[derive(Serialize)]
+        struct Function<'a> {
+            name: &'a str,
+            arguments: &'a str,
+        }
+        let function = Function { name: &self.name, arguments: &self.arguments };
+        Wire { id: &self.id, r#type: "function", function }.serialize(serializer)
     }
 }
 

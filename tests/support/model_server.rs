@@ -28,6 +28,9 @@ pub struct Reply {
     raw: Option<(u16, Headers, String)>,
 }
 
+/// In a raw body, ends one chunk of the response and starts the next.
+pub const NEXT_CHUNK: &str = "<next chunk>";
+
 type Headers = Vec<(&'static str, &'static str)>;
 
 pub fn say(text: &str) -> Reply {
@@ -200,7 +203,12 @@ async fn handle(
         let headers = HeaderMap::from_iter(
             headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())),
         );
-        return (StatusCode::from_u16(status).unwrap(), headers, body).into_response();
+        let status = StatusCode::from_u16(status).unwrap();
+        return match body.contains(NEXT_CHUNK) || reply.hangs {
+            true => (status, headers, chunked(body.split(NEXT_CHUNK).map(Into::into), reply.hangs))
+                .into_response(),
+            false => (status, headers, body).into_response(),
+        };
     }
     if !is_well_paired(&body["messages"]) {
         return refuse("the tool calls and their results do not pair up");
@@ -279,8 +287,10 @@ async fn complete(reply: Reply, origin: &str, turn: usize, streamed: bool) -> Re
             "data: [DONE]\n\n".into(),
         ]);
     }
-    let body = stream::iter(events)
-        .chain(stream::pending().take(reply.hangs.into()))
-        .map(Ok::<_, Infallible>);
-    ([("content-type", "text/event-stream")], Body::from_stream(body)).into_response()
+    ([("content-type", "text/event-stream")], chunked(events, reply.hangs)).into_response()
+}
+
+fn chunked(chunks: impl IntoIterator<Item = String>, hangs: bool) -> Body {
+    let chunks = stream::iter(Vec::from_iter(chunks)).chain(stream::pending().take(hangs.into()));
+    Body::from_stream(chunks.map(Ok::<_, Infallible>))
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::model_server::NEXT_CHUNK;
 use super::{Project, Reply};
 
 pub const APIS: [Api; 3] = [Api::Chat, Api::Responses, Api::Anthropic];
@@ -32,12 +33,20 @@ pub fn refusal(status: u16, headers: &[(&'static str, &'static str)], message: &
     Reply::raw(status, headers, json!({ "error": { "message": message } }))
 }
 
-/// A stream of these events, with a comment before each.
+/// A stream of these events, each in a chunk of its own after a comment.
 pub fn events(events: impl IntoIterator<Item = Value>) -> Reply {
-    let body = String::from_iter(
-        events.into_iter().map(|data| format!(": alive\r\n\r\ndata: {data}\r\n\r\n")),
-    );
-    Reply::raw(200, &[("content-type", "text/event-stream; charset=utf-8")], body)
+    event_stream(events, NEXT_CHUNK)
+}
+
+/// The same in one chunk, so that they arrive together.
+pub fn burst(events: impl IntoIterator<Item = Value>) -> Reply {
+    event_stream(events, "")
+}
+
+fn event_stream(events: impl IntoIterator<Item = Value>, between: &str) -> Reply {
+    let events = events.into_iter().map(|data| format!(": alive\r\n\r\ndata: {data}\r\n\r\n"));
+    let headers = [("content-type", "text/event-stream; charset=utf-8")];
+    Reply::raw(200, &headers, Vec::from_iter(events).join(between))
 }
 
 fn arguments(word: &str) -> Value {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures::future::OptionFuture;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::Cause;
 use crate::Message;
@@ -59,12 +60,13 @@ impl Journal {
     }
 
     /// Has the session keep a call and its result, should the run be cancelled from now on.
-    pub fn keep_if_cancelled(
+    pub fn keep_if_cancelled<F: FnOnce() -> [Message; 2]>(
         &self,
-        pair: impl FnOnce() -> [Message; 2],
-    ) -> Option<Contingency<'_>> {
+        pair: F,
+    ) -> Option<Contingency<'_, F>> {
         self.session.as_ref()?;
-        Some(Contingency { journal: self, runtime: Handle::current(), pair: Some(pair()) })
+        let (runtime, _promise) = (Handle::current(), Writer::promise());
+        Some(Contingency { journal: self, runtime, pair: Some(pair), _promise })
     }
 
     pub fn into_messages(self) -> Vec<Message> {
@@ -73,24 +75,25 @@ impl Journal {
 }
 
 /// Messages that are kept when this is dropped.
-pub struct Contingency<'a> {
+pub struct Contingency<'a, F: FnOnce() -> [Message; 2]> {
     journal: &'a Journal,
     /// A run can be dropped on any thread.
     runtime: Handle,
-    pair: Option<[Message; 2]>,
+    pair: Option<F>,
+    _promise: TaskTrackerToken,
 }
 
-impl Contingency<'_> {
+impl<F: FnOnce() -> [Message; 2]> Contingency<'_, F> {
     pub fn dismiss(mut self) {
         self.pair = None;
     }
 }
 
-impl Drop for Contingency<'_> {
+impl<F: FnOnce() -> [Message; 2]> Drop for Contingency<'_, F> {
     fn drop(&mut self) {
         if let Some(pair) = self.pair.take() {
             let _in_runtime = self.runtime.enter();
-            drop(self.journal.keep(pair));
+            drop(self.journal.keep(pair()));
         }
     }
 }

@@ -149,7 +149,8 @@ impl Loop {
     ) -> Result<(), Cause> {
         let mut arrived = Vec::new();
         while chunks.recv_many(&mut arrived, usize::MAX).await > 0 {
-            match release.push(&String::from_iter(arrived.drain(..))).await {
+            arrived.drain(..).for_each(|chunk| release.push(&chunk));
+            match release.settle().await {
                 Ok(settled) => self.emit_text(settled),
                 Err(stop) => return Err(Cause::at_output(stop, release.written())),
             }

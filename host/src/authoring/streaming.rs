@@ -34,7 +34,8 @@ async fn release(guard: &Guard, text: &str, cuts: &[usize], check: Check) -> Res
     let mut release = Release::new(check, slice::from_ref(guard));
     for &cut in cuts {
         let start = release.written().len();
-        release.push(&text[start..cut]).await?;
+        release.push(&text[start..cut]);
+        release.settle().await?;
     }
     release.finish(text).await?;
     Ok(release.into_text())

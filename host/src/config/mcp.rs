@@ -13,9 +13,8 @@ use url::Url;
 
 use super::stages::{StageLists, ToolStages, tool_stages};
 use super::{Config, ConfigError, http_url};
-use crate::sandbox::duration;
-use crate::schema::units;
 use crate::tool::mcp::Server;
+use crate::units;
 
 /// An MCP server, with either `command` or `url`.
 #[derive(Clone, Default, PartialEq, Deserialize, JsonSchema)]
@@ -35,8 +34,8 @@ pub struct McpTable {
     /// Headers for every request to `url`.
     credentials: Vec<Credential>,
     /// The limit for starting, and for each call.
-    #[serde(deserialize_with = "duration")]
-    #[schemars(schema_with = "units::time")]
+    #[serde(deserialize_with = "units::duration")]
+    #[schemars(schema_with = "units::duration_schema")]
     timeout: Option<Duration>,
     /// Guardrails on this server's tools only.
     #[serde(deserialize_with = "tool_stages")]

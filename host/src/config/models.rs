@@ -10,9 +10,8 @@ use url::Url;
 
 use super::{Config, ConfigError, Source, http_url};
 use crate::model::{Api, Endpoint, HttpModel, Model, Script, ScriptedModel};
-use crate::sandbox::duration;
-use crate::schema::units;
 use crate::text::suggest;
+use crate::units;
 
 const SCRIPTED: &str = "scripted";
 
@@ -33,8 +32,8 @@ pub struct ModelTable {
     /// The variable that holds the key. One is implied only for the API's maker.
     api_key_env: Option<String>,
     /// How long the server may be silent.
-    #[serde(default, deserialize_with = "duration")]
-    #[schemars(schema_with = "units::time")]
+    #[serde(default, deserialize_with = "units::duration")]
+    #[schemars(schema_with = "units::duration_schema")]
     timeout: Option<Duration>,
     /// How often a request is sent again.
     retries: Option<u32>,

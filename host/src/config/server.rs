@@ -9,9 +9,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{Config, ConfigError};
-use crate::sandbox::{duration, size};
-use crate::schema::units;
 use crate::text::suggest;
+use crate::units;
 
 /// As much as one check reads.
 const MAX_BODY: ByteSize = ByteSize::mib(8);
@@ -37,18 +36,18 @@ pub struct ServerTable {
     /// More names that `Host` may hold on loopback, such as a proxy's.
     pub hosts: Vec<String>,
     /// The largest body of a request.
-    #[serde(deserialize_with = "size")]
-    #[schemars(schema_with = "units::size")]
+    #[serde(deserialize_with = "units::size")]
+    #[schemars(schema_with = "units::size_schema")]
     max_body: u64,
     /// The most POST requests at once.
     max_concurrent: Option<NonZeroUsize>,
     /// How long a client may take over its headers, over its body, or to read on.
-    #[serde(deserialize_with = "duration")]
-    #[schemars(schema_with = "units::time")]
+    #[serde(deserialize_with = "units::duration")]
+    #[schemars(schema_with = "units::duration_schema")]
     client_timeout: Option<Duration>,
     /// How long requests may go on after the server is told to stop.
-    #[serde(deserialize_with = "duration")]
-    #[schemars(schema_with = "units::time")]
+    #[serde(deserialize_with = "units::duration")]
+    #[schemars(schema_with = "units::duration_schema")]
     drain_timeout: Option<Duration>,
 }
 

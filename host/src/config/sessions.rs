@@ -8,9 +8,8 @@ use serde::Deserialize;
 use url::Url;
 
 use super::{Config, ConfigError};
-use crate::sandbox::size;
-use crate::schema::units;
 use crate::session::{Budget, Database, SessionStore};
+use crate::units;
 
 const AT_URL: [&str; 2] = ["sessions", "url"];
 const AT_VARIABLE: [&str; 2] = ["sessions", "url_env"];
@@ -25,8 +24,8 @@ pub struct SessionsTable {
     /// The most messages that a run starts from.
     history_messages: Option<NonZeroU32>,
     /// The largest size of those messages, as JSON.
-    #[serde(deserialize_with = "size")]
-    #[schemars(schema_with = "units::size")]
+    #[serde(deserialize_with = "units::size")]
+    #[schemars(schema_with = "units::size_schema")]
     history_size: u64,
 }
 

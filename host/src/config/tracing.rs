@@ -11,11 +11,10 @@ use serde::Deserialize;
 use url::Url;
 
 use super::{Config, ConfigError, http_url};
-use crate::sandbox::{duration, size};
-use crate::schema::units;
 use crate::trace::{
     self, BatchProcessor, Destination, Format, HttpExporter, Retention, Store, Tracer,
 };
+use crate::units;
 
 /// A write takes microseconds. This only ends the wait for a disk or a lock that is stuck.
 const STORE_PATIENCE: Duration = Duration::from_secs(10);
@@ -39,12 +38,12 @@ struct StoreTable {
     /// Whether traces are stored.
     enabled: bool,
     /// The size above which the oldest traces are removed.
-    #[serde(deserialize_with = "size")]
-    #[schemars(schema_with = "units::size")]
+    #[serde(deserialize_with = "units::size")]
+    #[schemars(schema_with = "units::size_schema")]
     max_size: u64,
     /// How long a trace is kept.
-    #[serde(deserialize_with = "duration")]
-    #[schemars(schema_with = "units::time")]
+    #[serde(deserialize_with = "units::duration")]
+    #[schemars(schema_with = "units::duration_schema")]
     max_age: Option<Duration>,
 }
 
@@ -75,8 +74,8 @@ struct ExporterTable {
     #[schemars(with = "BTreeMap<String, String>")]
     headers: IndexMap<String, String>,
     /// How long an exit waits for the server.
-    #[serde(default, deserialize_with = "duration")]
-    #[schemars(schema_with = "units::time")]
+    #[serde(default, deserialize_with = "units::duration")]
+    #[schemars(schema_with = "units::duration_schema")]
     flush_timeout: Option<Duration>,
 }
 

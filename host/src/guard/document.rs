@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::json::{self, Token};
+use crate::json::escape;
 
 /// Several texts, plain or JSON, as one.
 #[derive(Default)]
@@ -153,11 +154,7 @@ impl<'a> Document<'a> {
                 // Where a range spans several sources, the first takes the whole replacement.
                 let text = std::mem::take(&mut replacement);
                 let quote = if is_scalar { "\"" } else { "" };
-                edited.extend([
-                    quote,
-                    &if part.is_json { json::escape(&text) } else { text },
-                    quote,
-                ]);
+                edited.extend([quote, &if part.is_json { escape(&text) } else { text }, quote]);
                 *copied = source.end;
             }
         }

@@ -98,9 +98,3 @@ fn unescape(text: &str) -> (usize, char) {
         itself => (2, itself.into()),
     }
 }
-
-/// `text` as it would stand between quotes.
-pub fn escape(text: &str) -> String {
-    let quoted = serde_json::Value::from(text).to_string();
-    quoted[1..quoted.len() - 1].into()
-}

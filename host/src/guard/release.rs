@@ -6,8 +6,6 @@ use super::{Check, Guard, Stop};
 
 /// New text worth a round of sandbox calls: a few words, not each token.
 const MIN_STEP_BYTES: usize = 24;
-/// The same, while more text has already arrived.
-const BURST_STEP_BYTES: usize = 4096;
 
 /// One text on its way out. However it is cut into chunks, the same text comes out.
 pub(crate) struct Release {
@@ -36,22 +34,17 @@ impl Release {
         }
     }
 
-    /// Takes the next chunk, and returns the text that may now be shown.
-    pub async fn push(&mut self, chunk: &str) -> Result<&str, Stop> {
+    /// Takes the next chunk.
+    pub fn push(&mut self, chunk: &str) {
         self.written.push_str(chunk);
+    }
+
+    /// Checks the chunks so far if that is due, and returns the text that may now be shown.
+    pub async fn settle(&mut self) -> Result<&str, Stop> {
         if !self.incremental || self.written.len() < self.next_check {
             return Ok("");
         }
         self.advance(true).await
-    }
-
-    /// Like [`push`](Self::push), for a chunk whose successor is waiting.
-    pub async fn push_in_burst(&mut self, chunk: &str) -> Result<&str, Stop> {
-        if self.written.len() + chunk.len() < self.next_check + BURST_STEP_BYTES {
-            self.written.push_str(chunk);
-            return Ok("");
-        }
-        self.push(chunk).await
     }
 
     /// Takes the `whole` text, of which the chunks were the start, and returns the rest to show.

@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 use serde_json::{Map, Value, json};
 
 use super::anthropic_reply::AnthropicDecoder;
+use super::body::Body;
 use super::dialect::{Decoder, Dialect, Form, instructions_with_schema, present};
 use super::history::{CallIds, Part, parts};
 use super::strict::anthropic_schema;
@@ -40,7 +41,7 @@ impl Dialect for Anthropic {
         [("anthropic-version", VERSION.into())].into_iter().chain(key).collect()
     }
 
-    fn body(&self, request: &Request, endpoint: &Endpoint, form: Form) -> Map<String, Value> {
+    fn body(&self, request: &Request, endpoint: &Endpoint, form: Form) -> Body {
         let schema = request.output_schema.filter(|_| !form.schema_in_words);
         let schema = schema.and_then(|schema| anthropic_schema(schema.document()));
         let format = |schema| json!({ "format": { "type": "json_schema", "schema": schema } });
@@ -62,6 +63,7 @@ impl Dialect for Anthropic {
             ),
             ("stream", form.stream.then_some(true.into())),
         ])
+        .into()
     }
 
     fn decoder(&self, _: &Settings) -> Box<dyn Decoder> {
@@ -101,8 +103,9 @@ fn turns(messages: &[&Message], form: Form) -> Value {
         blocks.push(go_on());
     }
     let turn = |blocks: &mut [(Role, Value)]| {
-        let content = Vec::from_iter(blocks.iter_mut().map(|(_, block)| block.take()));
-        json!({ "role": blocks[0].0, "content": content })
+        let mut turn = json!({ "role": blocks[0].0 });
+        turn["content"] = blocks.iter_mut().map(|(_, block)| block.take()).collect();
+        turn
     };
     blocks.chunk_by_mut(|a, b| a.0 == b.0).map(turn).collect()
 }

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
-use super::dialect::{Decoder, Unusable, items, parse, reported, text};
+use super::dialect::{Decoder, Unusable, parse, reported, text};
 use super::history::{Slot, outline};
 use super::{ModelError, Reply};
+use crate::json::items;
 use crate::message::arguments_text;
 use crate::{Message, ToolCall, Usage};
 

@@ -1,7 +1,9 @@
 //! Requests in OpenAI's Chat Completions form.
 
-use serde_json::{Map, Value, json};
+use serde::Serialize;
+use serde_json::{Value, json};
 
+use super::body::Body;
 use super::chat_reply::ChatDecoder;
 use super::dialect::{Decoder, Demand, Dialect, Form, OPENAI, instructions_with_schema, present};
 use super::strict::openai_format;
@@ -27,7 +29,7 @@ impl Dialect for Chat {
         "/chat/completions"
     }
 
-    fn body(&self, request: &Request, endpoint: &Endpoint, form: Form) -> Map<String, Value> {
+    fn body(&self, request: &Request, endpoint: &Endpoint, form: Form) -> Body {
         let instructions = match form.schema_in_words {
             true => instructions_with_schema(request),
             false => request.instructions.into(),
@@ -38,10 +40,8 @@ impl Dialect for Chat {
         let settings = request.settings;
         let has_tools = !request.tools.is_empty();
 
-        present([
+        let fields = present([
             ("model", Some(endpoint.name.as_str().into())),
-            ("messages", Some(messages.collect())),
-            ("tools", has_tools.then(|| request.tools.iter().map(tool).collect())),
             ("tool_choice", settings.tool_choice.as_ref().filter(|_| has_tools).map(tool_choice)),
             (
                 "response_format",
@@ -52,7 +52,8 @@ impl Dialect for Chat {
             (max_tokens_field(endpoint), settings.max_tokens.map(|cap| cap.get().into())),
             ("stream", form.stream.then_some(true.into())),
             ("stream_options", form.stream.then(|| json!({ "include_usage": true }))),
-        ])
+        ]);
+        Body::from(fields).list("messages", messages).list("tools", request.tools.iter().map(tool))
     }
 
     fn decoder(&self, _: &Settings) -> Box<dyn Decoder> {
@@ -60,8 +61,33 @@ impl Dialect for Chat {
     }
 }
 
+#[derive(Serialize)]
+#[serde(untagged)]
+enum WireMessage<'a> {
+    Plain(&'a Message),
+    WithReasoning(Value),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+struct WireTool<'a> {
+    function: Function<'a>,
+}
+
+#[derive(Serialize)]
+struct Function<'a> {
+    name: &'a str,
+    description: &'a str,
+    parameters: &'a Value,
+}
+
 /// What a server demands is written first, so that the model's own reasoning replaces it.
-fn message(message: &Message, form: Form) -> Value {
+fn message(message: &Message, form: Form) -> WireMessage<'_> {
+    let has_reasoning = !message.reasoning.is_empty()
+        || message.tool_calls.iter().any(|call| !call.reasoning.is_empty());
+    if !has_reasoning && form.demanded.is_none() {
+        return WireMessage::Plain(message);
+    }
     let mut wire = json!(message);
     if message.role == Role::Assistant && form.demanded == Some(Demand::ReasoningContent) {
         wire["reasoning_content"] = "".into();
@@ -78,13 +104,11 @@ fn message(message: &Message, form: Form) -> Value {
     for (name, value) in &message.reasoning {
         wire[name] = value.clone();
     }
-    wire
+    WireMessage::WithReasoning(wire)
 }
 
-fn tool(Definition { name, description, parameters }: &Definition) -> Value {
-    let function =
-        json!({ "name": name, "description": description, "parameters": parameters.document() });
-    json!({ "type": "function", "function": function })
+fn tool(Definition { name, description, parameters }: &Definition) -> WireTool<'_> {
+    WireTool { function: Function { name, description, parameters: parameters.document() } }
 }
 
 fn tool_choice(choice: &ToolChoice) -> Value {

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::body::Body;
 use super::{Endpoint, ModelError, Reply, Request, Settings, asking_for};
 
 pub const OPENAI: (&str, &str) = ("https://api.openai.com/v1", "OPENAI_API_KEY");
@@ -22,7 +23,7 @@ pub trait Dialect: Sync {
         Vec::from_iter(key.map(|key| ("authorization", format!("Bearer {key}"))))
     }
 
-    fn body(&self, request: &Request, endpoint: &Endpoint, form: Form) -> Map<String, Value>;
+    fn body(&self, request: &Request, endpoint: &Endpoint, form: Form) -> Body;
 
     fn decoder(&self, settings: &Settings) -> Box<dyn Decoder>;
 }
@@ -103,11 +104,6 @@ impl From<Unusable<'_>> for ModelError {
 /// A string's text. Servers leave out what is empty, or send null.
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
-}
-
-/// A list's items, likewise.
-pub fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The message of an error body, in any of the shapes that servers use.

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use futures::stream::BoxStream;
 use futures::{Stream, StreamExt, TryStreamExt};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
-use serde_json::{Map, Value};
+use serde_json::Value;
 use sse_stream::SseByteStream;
 use tokio::sync::OnceCell;
 use url::Url;
@@ -63,9 +63,7 @@ impl HttpModel {
         chunks: Option<&Chunks>,
     ) -> Result<Reply, ModelError> {
         let dialect = self.endpoint.api.dialect();
-        let mut body = dialect.body(request, &self.endpoint, form);
-        merge(&mut body, request.settings.extra_body.clone());
-        let body = serde_json::to_vec(&body).expect("JSON serializes");
+        let body = dialect.body(request, &self.endpoint, form).with(&request.settings.extra_body);
         let mut decoder = dialect.decoder(request.settings);
         let mut events = match self.send_raw(body.into()).await? {
             RawReply::Whole(body) => return decoder.whole(&body),
@@ -99,7 +97,10 @@ impl HttpModel {
 
     /// Sends until the server accepts. Nothing has been shown yet, so a retry repeats nothing.
     async fn send(&self, body: Bytes) -> Result<reqwest::Response, ModelError> {
-        let build = async || net::client_for(&self.url).read_timeout(self.endpoint.timeout).build();
+        let build = async || {
+            let client = net::client_for(&self.url).read_timeout(self.endpoint.timeout);
+            client.retry(reqwest::retry::never()).build()
+        };
         let client =
             self.client.get_or_try_init(build).await.map_err(|error| self.unreachable(&error))?;
         let mut attempt = 0;
@@ -266,15 +267,5 @@ fn amended(form: Form, api: Api, request: &Request, error: &ModelError) -> Optio
         Some(Form { schema_in_words: true, ..form })
     } else {
         None
-    }
-}
-
-/// Tables are merged, so that `text.verbosity`, say, does not displace `text.format`.
-fn merge(body: &mut Map<String, Value>, extra: Map<String, Value>) {
-    for (name, value) in extra {
-        match (body.entry(name).or_insert(Value::Null), value) {
-            (Value::Object(fields), Value::Object(more)) => merge(fields, more),
-            (field, value) => *field = value,
-        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod anthropic;
 mod anthropic_reply;
+mod body;
 mod chat;
 mod chat_reply;
 mod dialect;

@@ -1,7 +1,8 @@
 //! Requests in OpenAI's Responses form. Each holds the whole conversation, and none is stored.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
+use super::body::Body;
 use super::dialect::{Decoder, Dialect, Form, OPENAI, instructions_with_schema, present};
 use super::history::{CallIds, Part, parts};
 use super::responses_reply::ResponsesDecoder;
@@ -25,7 +26,7 @@ impl Dialect for Responses {
         "/responses"
     }
 
-    fn body(&self, request: &Request, endpoint: &Endpoint, form: Form) -> Map<String, Value> {
+    fn body(&self, request: &Request, endpoint: &Endpoint, form: Form) -> Body {
         // Some servers ignore `text.format` without a word.
         let instructions = instructions_with_schema(request);
         let schema = request.output_schema.filter(|_| !form.schema_in_words);
@@ -45,6 +46,7 @@ impl Dialect for Responses {
             ("store", Some(false.into())),
             ("stream", form.stream.then_some(true.into())),
         ])
+        .into()
     }
 
     fn decoder(&self, settings: &Settings) -> Box<dyn Decoder> {

@@ -27,7 +27,8 @@ pub fn sent(api: Api, messages: &[Message]) -> Value {
         output_schema: None,
         settings: &Settings::default(),
     };
-    api.dialect().body(&request, &Endpoint::new(api, "m"), Form::default()).into()
+    let body = api.dialect().body(&request, &Endpoint::new(api, "m"), Form::default());
+    serde_json::from_slice(&body.with(&request.settings.extra_body)).unwrap()
 }
 
 /// JSON of the APIs' own words, so that it gets past a decoder's first look.

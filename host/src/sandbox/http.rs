@@ -84,11 +84,11 @@ impl Resolve for PublicOnly {
     }
 }
 
-pub struct Gateway(pub Arc<Account>);
+pub struct Egress(pub Arc<Account>);
 
 type Pending<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
 
-impl WasiHttpHooks for Gateway {
+impl WasiHttpHooks for Egress {
     /// The guest's own timeouts are not kept: the call's deadline bounds every request.
     fn send_request(
         &mut self,

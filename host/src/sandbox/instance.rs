@@ -82,13 +82,8 @@ impl Cell {
         purpose: Purpose,
         body: impl AsyncFnOnce(&mut Store<State>, Instance) -> wasmtime::Result<Result<T, String>>,
     ) -> Answer<T> {
-        let Terms { grants, limits, .. } = &*self.terms;
-        let (started, timeout) = (
-            Instant::now(),
-            limits
-                .timeout(purpose.is_tool || grants.waits_on_others())
-                .saturating_add(purpose.extra_time),
-        );
+        let (grants, started) = (&self.terms.grants, Instant::now());
+        let timeout = self.terms.time_limit(purpose.is_tool).saturating_add(purpose.extra_time);
         let failed = |failure| Answer { outcome: Err(failure), incidents: Incidents::default() };
 
         let taking = self.runtime.slots.take(&self.share, grants, purpose.is_tool, purpose.depth);

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
 
-use crate::schema::units;
+use crate::units;
 
 /// A local check takes microseconds. This only ends one that hangs.
 const LOCAL_TIMEOUT: Duration = Duration::from_secs(5);
@@ -60,26 +60,26 @@ pub(super) const MAX_DENIALS: usize = 8;
 pub struct Limits {
     /// Time, the wait for a free sandbox included. Unless set, 5 s, or 60 s for a tool and for a
     /// plugin that is granted HTTP or agents.
-    #[serde(deserialize_with = "duration")]
-    #[schemars(schema_with = "units::time")]
+    #[serde(deserialize_with = "units::duration")]
+    #[schemars(schema_with = "units::duration_schema")]
     pub timeout: Option<Duration>,
     /// Bytes of all its memories and tables together.
-    #[serde(deserialize_with = "size")]
-    #[schemars(schema_with = "units::size")]
+    #[serde(deserialize_with = "units::size")]
+    #[schemars(schema_with = "units::size_schema")]
     pub memory: u64,
     /// Bytes that it returns.
-    #[serde(deserialize_with = "size")]
-    #[schemars(schema_with = "units::size")]
+    #[serde(deserialize_with = "units::size")]
+    #[schemars(schema_with = "units::size_schema")]
     pub reply: u64,
     /// Bytes that it writes to files.
-    #[serde(deserialize_with = "size")]
-    #[schemars(schema_with = "units::size")]
+    #[serde(deserialize_with = "units::size")]
+    #[schemars(schema_with = "units::size_schema")]
     pub disk: u64,
     /// HTTP requests.
     pub http_requests: u32,
     /// Bytes of HTTP bodies, sent and received.
-    #[serde(deserialize_with = "size")]
-    #[schemars(schema_with = "units::size")]
+    #[serde(deserialize_with = "units::size")]
+    #[schemars(schema_with = "units::size_schema")]
     pub http_bytes: u64,
 }
 
@@ -100,25 +100,4 @@ impl Limits {
     pub(super) fn timeout(&self, waits_on_others: bool) -> Duration {
         self.timeout.unwrap_or(if waits_on_others { WAITING_TIMEOUT } else { LOCAL_TIMEOUT })
     }
-}
-
-/// A bare number is refused, here and for sizes, since its unit would be a guess.
-pub(crate) fn duration<'de, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Option<Duration>, D::Error> {
-    let parsed = String::deserialize(deserializer)
-        .ok()
-        .and_then(|text| humantime::parse_duration(&text).ok());
-    let positive = parsed.filter(|duration| !duration.is_zero());
-    positive
-        .map(Some)
-        .ok_or_else(|| de::Error::custom(r#"expected a time such as "500ms" or "10s""#))
-}
-
-pub(crate) fn size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
-    let text =
-        String::deserialize(deserializer).ok().filter(|text| text.ends_with(char::is_alphabetic));
-    let size = text.and_then(|text| text.parse::<ByteSize>().ok());
-    size.map(|size| size.as_u64())
-        .ok_or_else(|| de::Error::custom(r#"expected a size such as "64MiB""#))
 }

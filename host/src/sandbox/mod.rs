@@ -33,7 +33,6 @@ pub use failure::{Failure, LoadError};
 pub use grants::{Credential, Denial, Directory, Grants};
 pub use instance::CallReport;
 pub use limits::{Limits, MAX_COMPONENT_BYTES};
-pub(crate) use limits::{duration, size};
 pub use origin::Origin;
 pub use plugin::{Manifest, Plugin, PluginSpec};
 

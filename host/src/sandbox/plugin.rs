@@ -122,7 +122,7 @@ impl Plugin {
 
     /// How long a call of a tool may take, or else any other call.
     pub fn time_limit(&self, is_tool: bool) -> Duration {
-        self.limits().timeout(is_tool || self.grants().waits_on_others())
+        self.0.cell.terms.time_limit(is_tool)
     }
 
     /// What decides when it runs as a guardrail.

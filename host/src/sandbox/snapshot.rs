@@ -48,7 +48,7 @@ pub async fn take(
     else {
         return Ok(None);
     };
-    let timeout = cell.terms.limits.timeout(cell.terms.grants.waits_on_others());
+    let timeout = cell.terms.time_limit(false);
     let answer = cell.call(
         &code,
         Purpose { extra_time: READING_TIME, ..Purpose::default() },

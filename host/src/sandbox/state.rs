@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use wasmtime::ResourceLimiter;
@@ -9,7 +10,7 @@ use wasmtime::component::ResourceTable;
 use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
-use super::http::{Clients, Gateway};
+use super::http::{Clients, Egress};
 use super::limits::{
     MAX_CORE_INSTANCES, MAX_DENIALS, MAX_HANDLES, MAX_HEADER_BYTES, MAX_MEMORIES, MAX_RANDOM_BYTES,
     MAX_TABLES,
@@ -25,6 +26,13 @@ pub struct Terms {
     pub grants: Grants,
     pub limits: Limits,
     pub clients: Clients,
+}
+
+impl Terms {
+    /// How long a call of a tool may take, or else any other call.
+    pub fn time_limit(&self, is_tool: bool) -> Duration {
+        self.limits.timeout(is_tool || self.grants.waits_on_others())
+    }
 }
 
 /// One call's running totals and incidents. Streams and requests in flight share it.
@@ -112,7 +120,7 @@ pub struct State {
     /// Built on first use: most checks never touch WASI.
     wasi: Option<Box<WasiCtx>>,
     http: WasiHttpCtx,
-    gateway: Gateway,
+    egress: Egress,
 }
 
 impl State {
@@ -129,7 +137,7 @@ impl State {
             incidents: Mutex::default(),
         });
         let mut state = Self {
-            gateway: Gateway(account.clone()),
+            egress: Egress(account.clone()),
             account,
             call: None,
             payload: None,
@@ -206,7 +214,7 @@ impl WasiView for State {
 
 impl WasiHttpView for State {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
-        WasiHttpCtxView { ctx: &mut self.http, table: &mut self.table, hooks: &mut self.gateway }
+        WasiHttpCtxView { ctx: &mut self.http, table: &mut self.table, hooks: &mut self.egress }
     }
 }
 

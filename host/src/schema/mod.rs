@@ -2,7 +2,6 @@
 
 mod cost;
 mod fault;
-pub(crate) mod units;
 
 use std::fmt;
 use std::sync::Arc;

@@ -45,9 +45,13 @@ impl Answer {
     pub fn whole(&self, text: &str, ending: Ending, usage: Usage) -> Value {
         let mut body = match self.protocol {
             Protocol::Chat => {
-                let message = json!({ "role": "assistant", "content": text, "refusal": null });
-                let choice = json!({ "index": 0, "message": message, "logprobs": null, "finish_reason": finish_reason(ending) });
-                self.completion("chat.completion", json!([choice]))
+                let choices = json!([{
+                    "index": 0,
+                    "message": { "role": "assistant", "content": text, "refusal": null },
+                    "logprobs": null,
+                    "finish_reason": finish_reason(ending),
+                }]);
+                self.completion("chat.completion", choices)
             }
             Protocol::Responses => {
                 let is_cut = ending == Ending::Truncated;
@@ -127,12 +131,15 @@ impl Answer {
     }
 
     fn completion(&self, object: &str, choices: Value) -> Value {
-        json!({ "id": self.id("chatcmpl-"), "object": object, "created": self.created, "model": self.model, "choices": choices })
+        let mut completion = json!({ "id": self.id("chatcmpl-"), "object": object, "created": self.created, "model": self.model });
+        // Moved in, where `json!` would copy them.
+        completion["choices"] = choices;
+        completion
     }
 
     fn chunk(&self, delta: Value, finish_reason: Option<&str>) -> Value {
-        let choice = json!({ "index": 0, "delta": delta, "finish_reason": finish_reason });
-        self.completion("chat.completion.chunk", json!([choice]))
+        let choices = json!([{ "index": 0, "delta": delta, "finish_reason": finish_reason }]);
+        self.completion("chat.completion.chunk", choices)
     }
 
     fn response(&self, status: &str, output: Value) -> Value {

@@ -1,9 +1,12 @@
 //! Appends that outlive a cancelled run, so that a tool call which has finished is not forgotten.
 
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use tokio::sync::oneshot;
+use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::Session;
 use crate::Message;
@@ -16,9 +19,11 @@ static WRITES: LazyLock<TaskTracker> = LazyLock::new(|| {
 });
 
 /// Waits for what runs are still writing to their sessions. Call it between cancelling a run and
-/// ending the program.
+/// ending the program. It gives up after ten seconds.
 pub async fn finish_writes() {
-    WRITES.wait().await;
+    if timeout(Duration::from_secs(10), WRITES.wait()).await.is_err() {
+        tracing::warn!("not waiting for the session store; the last messages may be lost");
+    }
 }
 
 /// One run's appends, made in the order in which they were asked for.
@@ -29,6 +34,11 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
+    /// Keeps [`finish_writes`] waiting for an append that may yet come.
+    pub fn promise() -> TaskTrackerToken {
+        WRITES.token()
+    }
+
     /// The append is under way once this returns. The future only tells how it went.
     pub fn append(
         &mut self,
@@ -37,13 +47,16 @@ impl Writer {
     ) -> impl Future<Output = anyhow::Result<()>> + use<> {
         let (turn, over) = oneshot::channel();
         let earlier = self.latest.replace(over);
-        let writing = WRITES.spawn(async move {
+        let (teller, outcome) = oneshot::channel();
+        WRITES.spawn(async move {
             let _turn = turn;
             if let Some(earlier) = earlier {
                 let _ = earlier.await;
             }
-            session.append(&messages).await
+            if let Err(Err(error)) = teller.send(session.append(&messages).await) {
+                tracing::warn!("the session lost the last messages of a cancelled run: {error:#}");
+            }
         });
-        async { writing.await? }
+        async { outcome.await? }
     }
 }

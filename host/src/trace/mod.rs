@@ -13,11 +13,12 @@ mod sdk;
 mod span;
 mod store;
 mod tracer;
+mod unquoted;
 
 pub use batch::{BatchProcessor, ExportError, Exporter};
 pub use export::{Destination, Format, HttpExporter};
 pub(crate) use held::{forget_text, forget_value, hold_text};
-pub(crate) use privacy::{Gate, unquoted};
+pub(crate) use privacy::Gate;
 pub use record::{Recording, SpanData, SpanId, SpanRecord, Status, TraceId, TraceRecord};
 pub use sdk::timestamp;
 pub use span::{Span, in_current_scope};
@@ -25,3 +26,4 @@ pub(crate) use span::{current_trace_id, untraced};
 pub use store::{Filter, Objection, Retention, Store, StoredTrace, TraceSummary};
 pub(crate) use tracer::disabled_by_environment;
 pub use tracer::{Processor, Trace, TraceOptions, Tracer};
+pub(crate) use unquoted::unquoted;

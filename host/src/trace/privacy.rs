@@ -12,9 +12,10 @@ use serde_json::Value;
 
 use super::record::SpanRecord;
 use super::span::Scope;
+use crate::json::escape;
 use crate::searcher::searcher;
 
-const WITHHELD: &str = "[withheld]";
+pub(super) const WITHHELD: &str = "[withheld]";
 
 /// Takes values that guardrails found out of spans.
 pub(super) struct Scrubber(AhoCorasick);
@@ -34,8 +35,7 @@ impl Scrubber {
 
 /// A value as it is, and as it may stand in JSON that is itself a string, such as a call's arguments.
 fn spellings(value: &str) -> Vec<String> {
-    let quoted = Value::from(value).to_string();
-    let escaped = &quoted[1..quoted.len() - 1];
+    let escaped = escape(value);
     let mut ascii = String::new();
     for unit in escaped.encode_utf16() {
         match u8::try_from(unit) {
@@ -43,7 +43,7 @@ fn spellings(value: &str) -> Vec<String> {
             _ => ascii += &format!("\\u{unit:04x}"),
         }
     }
-    let mut spellings = vec![value.into(), escaped.into(), ascii];
+    let mut spellings = vec![value.into(), escaped, ascii];
     spellings.dedup();
     spellings
 }
@@ -60,7 +60,7 @@ fn without(searcher: &AhoCorasick, text: &str) -> Option<String> {
 }
 
 /// Replaces each string, number and key for which `rewrite` has a replacement.
-fn rewrite_text(value: &mut Value, rewrite: &impl Fn(&str) -> Option<String>) {
+pub(super) fn rewrite_text(value: &mut Value, rewrite: &impl Fn(&str) -> Option<String>) {
     let replacement = match value {
         Value::String(text) => rewrite(text),
         Value::Number(number) => rewrite(&number.to_string()),
@@ -79,37 +79,6 @@ fn rewrite_text(value: &mut Value, rewrite: &impl Fn(&str) -> Option<String>) {
     if let Some(text) = replacement {
         *value = text.into();
     }
-}
-
-/// A guardrail's `info` without the strings that share a word with the `subject` it stopped.
-pub(crate) fn unquoted(mut info: Value, subject: &str) -> Value {
-    const SHORTEST_WORD: usize = 4;
-    let subject = subject.to_lowercase();
-    let subject = subject.trim();
-    let vocabulary: HashSet<_> = words(subject).collect();
-    rewrite_text(&mut info, &|text| {
-        let text = text.to_lowercase();
-        let quotes =
-            words(&text).any(|word| word.len() >= SHORTEST_WORD && vocabulary.contains(word));
-        // Short words count where there are no others, as in `bob@x.io`.
-        let mut own = words(&text).peekable();
-        let is_excerpt = own.peek().is_some() && own.all(|word| vocabulary.contains(word));
-        let is_copy = !subject.is_empty() && text.contains(subject);
-        (quotes || is_excerpt || is_copy).then(|| WITHHELD.into())
-    });
-    info
-}
-
-/// Runs of ASCII letters and digits, and pairs of other letters, for scripts without spaces.
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    let spaced = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-    let pairs =
-        text.char_indices().zip(text.chars().skip(1)).filter_map(|((at, first), second)| {
-            let unspaced = |c: char| !c.is_ascii() && c.is_alphanumeric();
-            let end = at + first.len_utf8() + second.len_utf8();
-            (unspaced(first) && unspaced(second)).then(|| &text[at..end])
-        });
-    spaced.filter(|word| !word.is_empty()).chain(pairs)
 }
 
 /// Stands before the text of spans that saw something not yet cleared. A gate that is never

@@ -1,6 +1,9 @@
 //! One pass over the text, which stops only where a value could be.
 
 use std::ops::Range;
+use std::{array, iter};
+
+use wide::u8x16;
 
 use crate::cue::{self, Cue};
 use crate::iban::{self, Iban};
@@ -27,11 +30,16 @@ pub fn scan(text: &str) -> Vec<Found> {
 /// Every value holds a digit, a colon or an `@`. 0xEF begins their full-width forms.
 fn next_stop(bytes: &[u8]) -> Option<usize> {
     const BLOCK: usize = 16;
-    let stops = |byte: &u8| (b'0'..=b':').contains(byte) | (*byte == b'@') | (*byte == 0xef);
-    // With no early exit, a block is tested by a few vector instructions.
-    let is_clean = |block: &&[u8; BLOCK]| !block.iter().fold(false, |any, byte| any | stops(byte));
-    let clean = bytes.as_chunks().0.iter().take_while(is_clean).count() * BLOCK;
-    Some(clean + bytes[clean..].iter().position(stops)?)
+    let stops = |block: [u8; BLOCK]| {
+        let (block, all) = (u8x16::new(block), u8x16::splat);
+        let digits_and_colons = block.simd_ge(all(b'0')) & block.simd_le(all(b':'));
+        (digits_and_colons | block.simd_eq(all(b'@')) | block.simd_eq(all(0xef))).to_bitmask()
+    };
+    let (blocks, rest) = bytes.as_chunks();
+    let last = iter::once_with(|| array::from_fn(|at| rest.get(at).copied().unwrap_or_default()));
+    let mut blocks = blocks.iter().copied().chain(last).map(stops).enumerate();
+    let (index, stops) = blocks.find(|&(_, stops)| stops != 0)?;
+    Some(index * BLOCK + stops.trailing_zeros() as usize)
 }
 
 /// Returns where to go on.

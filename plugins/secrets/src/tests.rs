@@ -128,7 +128,7 @@ fn look_alikes_pass() {
 #[test]
 fn no_row_is_hidden_by_another() {
     for format in providers::FORMATS {
-        for token in tokens(format).filter(|token| token.len() >= token::SHORTEST) {
+        for token in tokens(format) {
             let expected = format!("用[{}]. Or", format.label);
             assert_eq!(redacted(json!({}), &format!("用{token}. Or")), expected, "{token}");
         }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::inert::drop_echoes;
 use super::screen::{Flow, Screen};
-use super::{Fields, MAX_STREAMED_TEXTS, Pace, Relay, broken_stream, field};
+use super::{Fields, MAX_STREAMED_TEXTS, Relay, broken_stream, field};
 use crate::server::failure::Failure;
 use crate::server::sink::Sink;
 
@@ -49,12 +49,7 @@ impl<'a> ChatStream<'a> {
         }
     }
 
-    async fn choice(
-        &mut self,
-        mut fields: Fields,
-        pace: Pace,
-        sink: &mut Sink,
-    ) -> Result<(), Failure> {
+    fn choice(&mut self, mut fields: Fields, sink: &mut Sink) -> Result<(), Failure> {
         let index = field(&fields, "index").as_u64().unwrap_or(0);
         if self.choices.len() > MAX_STREAMED_TEXTS {
             return Err(broken_stream("has too many choices"));
@@ -76,11 +71,7 @@ impl<'a> ChatStream<'a> {
             for (name, flow) in FLOWING.into_iter().zip(&mut choice.flows) {
                 let Some(Value::String(piece)) = delta.get_mut(name) else { continue };
                 if !piece.is_empty() {
-                    let settled =
-                        flow.get_or_insert_with(|| self.screen.flow()).push(piece, pace).await?;
-                    if !settled.is_empty() {
-                        sink.push(chunk(&self.envelope, index, json!({ name: settled })));
-                    }
+                    flow.get_or_insert_with(|| self.screen.flow()).push(piece);
                 }
                 delta.shift_remove(name);
             }
@@ -98,7 +89,7 @@ impl Relay for ChatStream<'_> {
         reply
     }
 
-    async fn event(&mut self, event: Fields, pace: Pace, sink: &mut Sink) -> Result<(), Failure> {
+    async fn event(&mut self, event: Fields, sink: &mut Sink) -> Result<(), Failure> {
         let (mut choices, mut envelope) = (Vec::new(), Fields::new());
         for (name, value) in event.into_iter().filter(|(_, value)| !is_blank(value)) {
             match (name.as_str(), value) {
@@ -114,7 +105,17 @@ impl Relay for ChatStream<'_> {
         }
         for choice in choices {
             if let Value::Object(fields) = choice {
-                self.choice(fields, pace, sink).await?;
+                self.choice(fields, sink)?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn settle(&mut self, sink: &mut Sink) -> Result<(), Failure> {
+        for (&index, choice) in &mut self.choices {
+            for (name, flow) in FLOWING.into_iter().zip(&mut choice.flows) {
+                let Some(flow) = flow else { continue };
+                send_text(&self.envelope, index, name, flow.settle().await?, sink);
             }
         }
         Ok(())
@@ -130,10 +131,7 @@ impl Relay for ChatStream<'_> {
         for (index, Choice { flows, mut delta, held: mut rest }) in choices {
             for (name, flow) in FLOWING.into_iter().zip(flows) {
                 let Some(flow) = flow else { continue };
-                let text = screen.finish(flow).await?;
-                if !text.is_empty() {
-                    sink.push(chunk(&envelope, index, json!({ name: text })));
-                }
+                send_text(&envelope, index, name, &screen.finish(flow).await?, sink);
             }
             // Servers leave the index out, or give every call the same.
             let calls =
@@ -173,6 +171,12 @@ fn chunk(envelope: &Fields, index: u64, delta: Value) -> Value {
     let mut chunk = Value::from(envelope.clone());
     chunk["choices"] = json!([{ "index": index, "delta": delta, "finish_reason": null }]);
     chunk
+}
+
+fn send_text(envelope: &Fields, index: u64, name: &str, text: &str, sink: &mut Sink) {
+    if !text.is_empty() {
+        sink.push(chunk(envelope, index, json!({ name: text })));
+    }
 }
 
 fn is_blank(value: &Value) -> bool {

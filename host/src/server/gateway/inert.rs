@@ -96,17 +96,17 @@ fn is_api_word(text: &str) -> bool {
     is_word(text) && text.split(['_', '.']).all(|word| WORDS.contains(word))
 }
 
-/// Whether a field at the top of a reply is its server's serial number or fingerprint, in the
-/// form that OpenAI gives them. Like `created`, these are written by neither model nor client.
+/// Whether a field at the top of a reply is its server's serial number or fingerprint, as long as
+/// OpenAI's, llama.cpp's or vLLM's. Like `created`, these are written by neither model nor client.
 pub fn is_servers_own(name: &str, value: &Value) -> bool {
-    let (prefix, longest) = match name {
-        "id" => ("chatcmpl-", 36),
-        "system_fingerprint" => ("fp_", 10),
+    let (prefix, lengths): (_, &[usize]) = match name {
+        "id" => ("chatcmpl-", &[29, 32]),
+        "system_fingerprint" => ("fp_", &[10]),
         _ => return false,
     };
-    let is_serial = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-';
-    (value.as_str().and_then(|text| text.strip_prefix(prefix)))
-        .is_some_and(|serial| serial.len() <= longest && serial.bytes().all(is_serial))
+    value.as_str().and_then(|text| text.strip_prefix(prefix)).is_some_and(|serial| {
+        lengths.contains(&serial.len()) && serial.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    })
 }
 
 /// Whether a string of a reply is an id or ciphertext: no prose, though it could hold a secret.

@@ -8,9 +8,7 @@ mod screen;
 mod texts;
 mod uncheckable;
 
-use std::pin::pin;
-
-use futures::{FutureExt, StreamExt, TryStreamExt};
+use futures::StreamExt;
 use serde_json::{Map, Value, json};
 
 use super::answer::{Answer, Ending};
@@ -29,6 +27,8 @@ type Fields = Map<String, Value>;
 
 /// Far more choices or parts than a reply has. Each is checked apart.
 const MAX_STREAMED_TEXTS: usize = 1024;
+/// Events that have arrived together share a check, up to this many.
+const MAX_BURST: usize = 256;
 
 pub async fn whole(
     job: &Job,
@@ -140,14 +140,6 @@ fn speaking(protocol: Protocol, model: &dyn Model) -> Result<&HttpModel, Failure
     })
 }
 
-/// What follows an event.
-#[derive(Clone, Copy)]
-enum Pace {
-    /// The next is here already, so their texts can share a check.
-    Burst,
-    Pause,
-}
-
 /// One protocol's way to pass a stream on.
 trait Relay: Send {
     /// The one event that stands for a reply which was not streamed.
@@ -156,9 +148,11 @@ trait Relay: Send {
     fn event(
         &mut self,
         event: Fields,
-        pace: Pace,
         sink: &mut Sink,
     ) -> impl Future<Output = Result<(), Failure>> + Send;
+
+    /// Sends what the guardrails settle of the texts so far.
+    fn settle(&mut self, sink: &mut Sink) -> impl Future<Output = Result<(), Failure>> + Send;
 
     /// `is_done` if the server said that nothing more would come.
     fn end(
@@ -177,20 +171,22 @@ async fn relay<R: Relay>(
     let events = match reply {
         RawReply::Events(events) => events,
         RawReply::Whole(body) => {
-            relay.event(R::as_event(generation.read(&body)?), Pace::Pause, sink).await?;
+            relay.event(R::as_event(generation.read(&body)?), sink).await?;
             return relay.end(true, sink).await;
         }
     };
-    let (mut events, mut is_done) = (pin!(events.peekable()), false);
+    let (mut bursts, mut is_done) = (events.ready_chunks(MAX_BURST), false);
     // Read to the very end, so that the connection can be used again.
-    while let Some(data) = events.try_next().await.map_err(|error| generation.failed(error))? {
-        is_done |= data.trim() == "[DONE]";
-        if !is_done {
-            let has_next = events.as_mut().peek().now_or_never().is_some();
-            let pace = if has_next { Pace::Burst } else { Pace::Pause };
-            relay.event(generation.read(data.as_bytes())?, pace, sink).await?;
-            sink.flush().await;
+    while let Some(burst) = bursts.next().await {
+        for data in burst {
+            let data = data.map_err(|error| generation.failed(error))?;
+            is_done |= data.trim() == "[DONE]";
+            if !is_done {
+                relay.event(generation.read(data.as_bytes())?, sink).await?;
+            }
         }
+        relay.settle(sink).await?;
+        sink.flush().await;
     }
     drop(generation);
     relay.end(is_done, sink).await
@@ -242,9 +238,4 @@ impl Generation {
 /// A field, or null. Indexing a map would panic where it is missing.
 fn field<'a>(fields: &'a Fields, name: &str) -> &'a Value {
     fields.get(name).unwrap_or(&Value::Null)
-}
-
-/// A list's items, and none of anything else.
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::screen::{Flow, Screen};
-use super::{Fields, MAX_STREAMED_TEXTS, Pace, Relay, broken_stream, field};
+use super::{Fields, MAX_STREAMED_TEXTS, Relay, broken_stream, field};
 use crate::server::failure::Failure;
 use crate::server::sink::Sink;
 
@@ -32,12 +32,7 @@ impl<'a> ResponsesStream<'a> {
         Self { screen, texts: IndexMap::new(), has_ended: false }
     }
 
-    async fn delta(
-        &mut self,
-        mut event: Fields,
-        pace: Pace,
-        sink: &mut Sink,
-    ) -> Result<(), Failure> {
+    async fn delta(&mut self, mut event: Fields) -> Result<(), Failure> {
         let Some(Value::String(piece)) = event.shift_remove("delta") else { return Ok(()) };
         let key = serde_json::to_string(&(field(&event, "type"), place(&event)))
             .expect("JSON serializes");
@@ -52,10 +47,8 @@ impl<'a> ResponsesStream<'a> {
             self.screen.clear_event(&mut event).await?;
             self.texts.insert(key.clone(), Text { delta: event, flow: Some(self.screen.flow()) });
         }
-        let Text { delta, flow } = &mut self.texts[&key];
-        let flow =
-            flow.as_mut().ok_or_else(|| broken_stream("adds to a text that it has ended"))?;
-        send_delta(delta, flow.push(&piece, pace).await?, sink);
+        let flow = self.texts[&key].flow.as_mut();
+        flow.ok_or_else(|| broken_stream("adds to a text that it has ended"))?.push(&piece);
         Ok(())
     }
 
@@ -80,12 +73,7 @@ impl Relay for ResponsesStream<'_> {
         ])
     }
 
-    async fn event(
-        &mut self,
-        mut event: Fields,
-        pace: Pace,
-        sink: &mut Sink,
-    ) -> Result<(), Failure> {
+    async fn event(&mut self, mut event: Fields, sink: &mut Sink) -> Result<(), Failure> {
         let kind = field(&event, "type").as_str().unwrap_or_default().to_owned();
         let kind = kind.strip_prefix("response.").unwrap_or(&kind);
         let (subject, step) = kind.rsplit_once('.').unwrap_or(("", kind));
@@ -100,7 +88,7 @@ impl Relay for ResponsesStream<'_> {
                 | "reasoning",
                 "delta",
             ) => {
-                return self.delta(event, pace, sink).await;
+                return self.delta(event).await;
             }
             // Pieces and quotes of a text cannot be checked, and a call is announced once it is.
             (_, "delta")
@@ -123,6 +111,15 @@ impl Relay for ResponsesStream<'_> {
             announce(&event, sink);
         }
         sink.push(event.into());
+        Ok(())
+    }
+
+    async fn settle(&mut self, sink: &mut Sink) -> Result<(), Failure> {
+        for Text { delta, flow } in self.texts.values_mut() {
+            if let Some(flow) = flow {
+                send_delta(delta, flow.settle().await?, sink);
+            }
+        }
         Ok(())
     }
 

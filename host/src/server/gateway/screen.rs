@@ -8,8 +8,9 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::texts::{Kind, Texts};
-use super::{Fields, Pace, field, items};
+use super::{Fields, field};
 use crate::guard::{Check, Decision, Enforcement, Guard, Ledger, Release, Stage, Stop, combined};
+use crate::json::items;
 use crate::model::ModelError;
 use crate::server::failure::Failure;
 use crate::server::intake::Job;
@@ -58,17 +59,18 @@ pub enum Flow {
 }
 
 impl Flow {
-    /// Takes the next piece, and returns the text that may now be sent.
-    pub async fn push(&mut self, piece: &str, pace: Pace) -> Result<&str, Stop> {
+    pub fn push(&mut self, piece: &str) {
         match self {
-            Self::Settling(release) => match pace {
-                Pace::Burst => release.push_in_burst(piece).await,
-                Pace::Pause => release.push(piece).await,
-            },
-            Self::Held(text) => {
-                text.push_str(piece);
-                Ok("")
-            }
+            Self::Settling(release) => release.push(piece),
+            Self::Held(text) => text.push_str(piece),
+        }
+    }
+
+    /// The text that may now be sent.
+    pub async fn settle(&mut self) -> Result<&str, Stop> {
+        match self {
+            Self::Settling(release) => release.settle().await,
+            Self::Held(_) => Ok(""),
         }
     }
 }

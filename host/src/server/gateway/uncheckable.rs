@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use super::{Fields, field, items};
+use super::{Fields, field};
 use crate::config::Media;
+use crate::json::items;
 use crate::server::failure::Failure;
 use crate::server::protocol::{HELD_ELSEWHERE, Protocol, is_set};
 

@@ -1,0 +1,51 @@
+//! The body of a request to a model.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Map, Value};
+
+#[derive(Serialize)]
+pub struct Body {
+    #[serde(flatten)]
+    fields: Map<String, Value>,
+    /// Already written. Each turn sends the whole history, and a `Value` of it would cost more than
+    /// the rest of the turn.
+    #[serde(flatten)]
+    lists: BTreeMap<&'static str, Box<RawValue>>,
+}
+
+impl From<Map<String, Value>> for Body {
+    fn from(fields: Map<String, Value>) -> Self {
+        Self { fields, lists: BTreeMap::new() }
+    }
+}
+
+impl Body {
+    /// Adds a list, unless it is empty.
+    pub fn list(mut self, name: &'static str, items: impl Iterator<Item: Serialize>) -> Self {
+        let items = Vec::from_iter(items);
+        if !items.is_empty() {
+            self.lists.insert(name, to_raw_value(&items).expect("JSON serializes"));
+        }
+        self
+    }
+
+    /// The body as it is sent, with the operator's `extra` fields over its own.
+    pub fn with(mut self, extra: &Map<String, Value>) -> Vec<u8> {
+        self.lists.retain(|name, _| !extra.contains_key(*name));
+        merge(&mut self.fields, extra.clone());
+        serde_json::to_vec(&self).expect("JSON serializes")
+    }
+}
+
+/// Tables are merged, so that `text.verbosity`, say, does not displace `text.format`.
+fn merge(body: &mut Map<String, Value>, extra: Map<String, Value>) {
+    for (name, value) in extra {
+        match (body.entry(name).or_insert(Value::Null), value) {
+            (Value::Object(fields), Value::Object(more)) => merge(fields, more),
+            (field, value) => *field = value,
+        }
+    }
+}
