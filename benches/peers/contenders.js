@@ -4,9 +4,10 @@ import { once } from "node:events";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { Agent, request } from "node:http";
 import { dirname, join } from "node:path";
+import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { scratch, start } from "./processes.js";
-import { INSTRUCTIONS, PATTERNS, load } from "./work.js";
+import { CONNECTIONS, INSTRUCTIONS, PATTERNS, load, loadInBatches } from "./work.js";
 
 /**
  * @typedef {object} Contender
@@ -54,8 +55,11 @@ async function server({ name, command, model, stopped, headers }) {
   return { name, child, stopped, ask: askOver(new Agent()), load: round };
 }
 
-/** @param {string} binary @param {string} modelUrl @param {string} orders The tool's component. */
-export function banister(binary, modelUrl, orders) {
+/**
+ * @param {{binary: string, library: string, orders: string}} built The command, library.rs and the tool's component.
+ * @param {string} modelUrl
+ */
+export function banister({ binary, library, orders }, modelUrl) {
   const common = `
     models.default = { api = "openai-chat", base_url = "${modelUrl}", name = "mock" }
     guardrails = { input = ["secrets", "pii"], output = ["secrets", "pii"] }
@@ -68,15 +72,34 @@ export function banister(binary, modelUrl, orders) {
     plugins.orders = { source = ${JSON.stringify(orders)}, guardrails.tool_input = ["secrets", "pii"] }
     `,
   );
+  const stopped = /\b(AWS_ACCESS_KEY_ID|EMAIL)\b/;
   /** @param {string} config @param {string} model */
   const serve = (config, model) => {
     const command = [binary, "serve", "-c", config, "--listen", "127.0.0.1:0"];
-    return server({ name: "Banister", command, model, stopped: /\b(AWS_ACCESS_KEY_ID|EMAIL)\b/ });
+    return server({ name: "Banister's server", command, model, stopped });
+  };
+  /** @returns {Promise<Contender>} */
+  const embedded = async () => {
+    const { child } = await start([library, agent, String(CONNECTIONS)], /^ready$/m);
+    const lines = createInterface({ input: /** @type {NodeJS.ReadableStream} */ (child.stdout) });
+    /** @param {string[]} prompts @returns {Promise<string[]>} */
+    const askAll = async (prompts) => {
+      child.stdin?.write(`${JSON.stringify(prompts)}\n`);
+      return JSON.parse((await once(lines, "line"))[0]);
+    };
+    return {
+      name: "Banister's library",
+      child,
+      stopped,
+      ask: async (prompt) => (await askAll([prompt]))[0],
+      load: (seconds) => loadInBatches(askAll, seconds),
+    };
   };
   return {
     command: [binary, "run", "-c", agent],
     gateway: () => serve(gateway, "default"),
     agent: () => serve(agent, "support"),
+    embedded,
   };
 }
 

@@ -10,7 +10,7 @@ import { BAD, answerTo, kilobyte } from "./work.js";
 
 /** @typedef {import("./contenders.js").Contender} Contender */
 
-const [paceName, binary, orders] = process.argv.slice(2);
+const [paceName, binary, library, orders] = process.argv.slice(2);
 const isQuick = paceName === "quick";
 const pace = isQuick
   ? { warmUpSeconds: 0.2, rounds: 1, roundSeconds: 0.5, starts: 1 }
@@ -76,7 +76,7 @@ async function medians(subjects, turns, measure) {
   return samples.map((values) => values.sort((a, b) => a - b)[Math.floor(turns / 2)]);
 }
 
-/** @param {Contender[]} group Banister, then its peers. */
+/** @param {Contender[]} group */
 async function underLoad(group) {
   console.error(`Measuring ${group.map(({ name }) => name).join(", ")}`);
   for (const { load } of group) await load(pace.warmUpSeconds);
@@ -90,7 +90,7 @@ setTimeout(() => {
 }, GIVE_UP_MS);
 const machine = `${availableParallelism()} cores, load ${loadavg()[0].toFixed(1)} before the run`;
 const modelUrl = `http://${(await start(["node", "mock.js"], contenders.ADDRESS)).match}/v1`;
-const banister = contenders.banister(binary, modelUrl, orders);
+const banister = contenders.banister({ binary, library, orders }, modelUrl);
 const sdk = contenders.sdk(modelUrl);
 
 console.error("Filling the caches, and checking that each contender's guardrails act");
@@ -98,7 +98,7 @@ const commands = [banister.command, sdk.command];
 for (const command of commands) await timeToAnswer(command);
 const [gateways, agents] = await Promise.all([
   Promise.all([banister.gateway(), contenders.portkey(modelUrl), contenders.nemo(modelUrl)]),
-  Promise.all([banister.agent(), sdk.agent()]),
+  Promise.all([banister.embedded(), banister.agent(), sdk.agent()]),
 ]);
 for (const gateway of gateways) await checkGuardrails(gateway, { hasTool: false });
 for (const agent of agents) await checkGuardrails(agent, { hasTool: true });
@@ -106,7 +106,7 @@ for (const agent of agents) await checkGuardrails(agent, { hasTool: true });
 const starts = await medians(commands, pace.starts, timeToAnswer);
 const results = { gateways: await underLoad(gateways), agents: await underLoad(agents), starts };
 // This fails unless Banister was tracing.
-for (const workflow of ["Pass-through", "Agent workflow"]) {
+for (const workflow of ["Pass-through", "Agent workflow", "Library"]) {
   await start([binary, "trace", "list", "--workflow", workflow], /trace_\w{32}/);
 }
 console.log(report(results, { ...pace, isQuick, machine }));

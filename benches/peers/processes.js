@@ -43,7 +43,7 @@ for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exi
  * @returns {Promise<{child: Child, match: string}>}
  */
 export function start([program, ...options], awaited, { ipc = false } = {}) {
-  const child = spawn(program, options, { env, stdio: ["ignore", "pipe", "pipe", ipc ? "ipc" : "ignore"] });
+  const child = spawn(program, options, { env, stdio: ["pipe", "pipe", "pipe", ipc ? "ipc" : "ignore"] });
   children.push(child);
   let output = "";
   return new Promise((resolve) => {

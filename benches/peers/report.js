@@ -11,30 +11,31 @@ const rounded = (value) => Number(value.toPrecision(3));
 const row = (work, unit, ours, peer, theirs) =>
   `| ${work} | ${rounded(ours)} ${unit} | ${peer} | ${rounded(theirs)} ${unit} | ${(theirs / ours).toFixed(1)}x |`;
 
-/** @param {string} work @param {Cost[]} costs @param {"cpu" | "memory"} cost */
-const rows = (work, [ours, ...peers], cost) =>
+/** @param {string} work @param {Cost} ours @param {Cost[]} peers @param {"cpu" | "memory"} cost */
+const rows = (work, ours, peers, cost) =>
   peers.map((peer) => row(work, { cpu: "ms", memory: "MiB" }[cost], ours[cost], peer.name, peer[cost])).join("\n");
 
 /**
- * @param {{gateways: Cost[], agents: Cost[], starts: number[]}} results Banister is first in each list.
+ * @param {{gateways: Cost[], agents: Cost[], starts: number[]}} results Banister comes first in each list.
  * @param {{isQuick: boolean, machine: string, warmUpSeconds: number, rounds: number, roundSeconds: number, starts: number}} run
  */
-export const report = ({ gateways, agents, starts }, run) => `\
+export const report = ({ gateways: [gateway, ...gateways], agents: [library, served, sdk], starts }, run) => `\
 ${run.isQuick ? "**A quick run. Nothing was warm, so do not quote these figures.**\n\n" : ""}\
 | Work | Banister | Peer | Its cost | Peer ÷ Banister |
 |---|--:|---|--:|--:|
-${rows("CPU for a gateway request", gateways, "cpu")}
-${rows("CPU for an agent run", agents, "cpu")}
-${row("Start to first answer", "ms", starts[0], agents[1].name, starts[1])}
-${rows("Peak memory as a gateway", gateways, "memory")}
-${rows("Peak memory running agents", agents, "memory")}
+${rows("CPU for a gateway request", gateway, gateways, "cpu")}
+${rows("CPU for an agent run", library, [sdk], "cpu")}
+${rows("The same, with Banister also serving HTTP", served, [sdk], "cpu")}
+${row("Start to first answer", "ms", starts[0], sdk.name, starts[1])}
+${rows("Peak memory as a gateway", gateway, gateways, "memory")}
+${rows("Peak memory running agents", library, [sdk], "memory")}
 
 - **Work:** 1 KB in and out, unstreamed, ${CONNECTIONS} at once, against one mock model on loopback. An agent run has
   two model calls and one tool call. Every answer is compared with the right one.
 - **Guardrails** read the input, the output and the tool's arguments. Each contender first had to stop a key and an
   e-mail address at each of them. The peers block; Banister redacts texts and rejects calls.
-- **Banister:** \`serve\` with its defaults, tracing on, and the full \`secrets\` and \`pii\`. They and the tool are
-  sandboxed. Its agent runs include serving HTTP.
+- **Banister:** its defaults, tracing on, and the full \`secrets\` and \`pii\`. They and the tool are sandboxed.
+  An agent run is a call of the library, as it is for the SDK, or else a request to \`serve\`.
 - **The peers:** ${PATTERNS.length} regular expressions, no sandbox, and no tracing or telemetry. Portkey is headless,
   with one \`regexMatch\` each way. NeMo is its own server app, tuned: the IORails engine, uvloop, no nest_asyncio,
   and only warnings logged. The SDK is called in-process, with a function as the tool. Node is ${process.version}.

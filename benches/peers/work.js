@@ -32,6 +32,11 @@ export const answerTo = (prompt) => `Re: ${prompt}`.slice(0, Math.max(prompt.len
 
 let serial = 0;
 
+/** @param {string} prompt @param {string} answer */
+function checkAnswer(prompt, answer) {
+  if (answer !== answerTo(prompt)) throw new Error(`a clean prompt got: ${answer}`);
+}
+
 /**
  * Keeps every connection busy for a time, and counts the answers. A wrong one is an error.
  * @param {Ask} ask
@@ -44,10 +49,26 @@ export async function load(ask, seconds) {
     while (performance.now() < end && count < MOST_IN_A_ROUND) {
       count += 1;
       const prompt = kilobyte(serial++);
-      const answer = await ask(prompt);
-      if (answer !== answerTo(prompt)) throw new Error(`a clean prompt got: ${answer}`);
+      checkAnswer(prompt, await ask(prompt));
     }
   };
   await Promise.all(Array.from({ length: CONNECTIONS }, connection));
+  return count;
+}
+
+/**
+ * Like `load`, for a contender that shares a list of prompts among its connections itself.
+ * @param {(prompts: string[]) => Promise<string[]>} askAll
+ * @param {number} seconds
+ */
+export async function loadInBatches(askAll, seconds) {
+  const end = performance.now() + seconds * 1000;
+  let count = 0;
+  while (performance.now() < end) {
+    const prompts = Array.from({ length: 32 * CONNECTIONS }, () => kilobyte(serial++));
+    const answers = await askAll(prompts);
+    prompts.forEach((prompt, index) => checkAnswer(prompt, answers[index]));
+    count += prompts.length;
+  }
   return count;
 }
