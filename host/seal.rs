@@ -6,14 +6,17 @@
 use std::borrow::Cow;
 
 use anyhow::{Context, Result};
-use wasm_encoder::{CodeSection, Function, FunctionSection, Module, RawSection};
+use wasm_encoder::{CodeSection, Function, FunctionSection, MemArg, Module, RawSection};
 use wasmparser::{Import, Parser, Payload, TypeRef};
 use wit_component::{ComponentEncoder, StringEncoding};
 
 /// What the standard library imports whether or not a plugin uses it.
-const INCIDENTAL: [&str; 4] = ["wasi:cli/", "wasi:io/", "wasi:clocks/", HASH_SEED];
-/// Hash tables work with any seed, so this one returns. The others trap.
-const HASH_SEED: &str = "wasi:random/insecure-seed@";
+const INCIDENTAL: [&str; 4] =
+    ["wasi:cli/", "wasi:io/", "wasi:clocks/", "wasi:random/insecure-seed@"];
+/// These return, and the rest trap: a hash table asks for a seed, and an error for `RUST_BACKTRACE`.
+const ANSWERED: [&str; 2] = ["insecure-seed", "get-environment"];
+/// An aligned address and a length of zero. It does as a seed too.
+const EMPTY_LIST: i64 = 4;
 
 /// The guardrail `component` with no imports, or as it is if it needs any.
 pub fn sealed(component: &[u8]) -> Result<Cow<'_, [u8]>> {
@@ -66,10 +69,14 @@ fn with_stubs(module: &[u8]) -> Result<Option<Vec<u8>>> {
     Ok(Some(sealed.finish()))
 }
 
-fn stub(Import { module, ty, .. }: Import) -> Option<(u32, Function)> {
+fn stub(Import { module, name, ty }: Import) -> Option<(u32, Function)> {
     let TypeRef::Func(signature) = ty else { return None };
     let mut body = Function::new([]);
-    if !module.starts_with(HASH_SEED) {
+    if ANSWERED.contains(&name) {
+        // The one parameter says where the result goes.
+        let place = MemArg { offset: 0, align: 2, memory_index: 0 };
+        body.instructions().local_get(0).i64_const(EMPTY_LIST).i64_store(place);
+    } else {
         body.instructions().unreachable();
     }
     body.instructions().end();

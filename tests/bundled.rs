@@ -109,3 +109,14 @@ fn guardrails_that_only_compute_import_nothing_that_can_be_called() {
     }
     assert!(imports("judge").iter().any(|import| import.starts_with("banister:plugin/host@")));
 }
+
+#[test]
+fn a_guardrail_without_imports_can_still_return_an_error() {
+    for (name, config, fault) in [
+        ("pii", json!({ "kinds": [] }), "`kinds` is empty"),
+        ("secrets", json!({ "kinds": ["NOPE"] }), "unknown kind"),
+    ] {
+        let loading = guests::sandbox().load(bundled::plugin(name).unwrap().config(config));
+        block_on(loading).err().unwrap().to_string().has(fault);
+    }
+}
