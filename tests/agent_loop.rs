@@ -76,6 +76,12 @@ fn a_message_without_content_is_not_sent_empty() {
         .exits(2)
         .stderr
         .has("message 1 has no `content`");
+    for (messages, fault) in [
+        (r#"[{"role": "tool", "tool_call_id": "z", "content": "hi"}]"#, "no earlier call"),
+        (r#"{"messages": []}"#, "pass only its `messages`"),
+    ] {
+        project.pipe(&["run", "--messages", "-"], messages).exits(2).stderr.has(fault);
+    }
 }
 
 #[test]

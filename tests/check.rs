@@ -96,6 +96,13 @@ fn a_bad_line_is_named_and_the_rest_are_checked_in_order() {
 }
 
 #[test]
+fn an_array_is_refused_once_and_not_line_by_line() {
+    let array = "[\n  {\"text\": \"x\"}\n]\n";
+    let outcome = Project::empty().pipe(&["check", "-g", "pii", "--jsonl", "-"], array).exits(2);
+    outcome.stderr.has("one object a line").lacks("line 2");
+}
+
+#[test]
 fn text_up_to_the_limit_is_checked_and_more_is_refused() {
     let project = Project::empty();
     let addresses =

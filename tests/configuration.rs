@@ -38,6 +38,7 @@ fn a_fault_is_shown_at_its_line_with_the_nearest_name() {
         ("plugins.pii.config.kinds = ['email']", "unknown value `email`; did you mean `EMAIL`?"),
         ("plugins.pii.config.kinds = ['x']", "`IBAN`, `US_SSN`, `CN_ID`, `IP_ADDRESS`"),
         ("plugins.patterns.config.regex = ['ok', 'a(b']", "unclosed group"),
+        ("default_agent\u{a0}= 'a'", "U+00A0"),
         ("plugins.misfit.limits.timeout = 5", "expected a time"),
         ("plugins.misfit.limits.memory = '64'", "expected a size"),
         ("plugins.misfit.allow.http = ['https://example.com/api']", "no path"),

@@ -76,12 +76,13 @@ async function medians(subjects, turns, measure) {
   return samples.map((values) => values.sort((a, b) => a - b)[Math.floor(turns / 2)]);
 }
 
-/** @param {Contender[]} group */
-async function underLoad(group) {
+/** @param {Contender[]} group @param {string[]} workflows Those that Banister must have traced. */
+async function underLoad(group, workflows) {
   console.error(`Measuring ${group.map(({ name }) => name).join(", ")}`);
   for (const { load } of group) await load(pace.warmUpSeconds);
   await sleep(SETTLE_MS);
   const cpu = await medians(group, pace.rounds, cpuOfRound);
+  for (const name of workflows) await start([binary, "trace", "list", "--workflow", name], /trace_\w{32}/);
   return group.map(({ name, child }, index) => ({ name, cpu: cpu[index], memory: peakMebibytes(child) }));
 }
 
@@ -104,10 +105,10 @@ for (const gateway of gateways) await checkGuardrails(gateway, { hasTool: false 
 for (const agent of agents) await checkGuardrails(agent, { hasTool: true });
 
 const starts = await medians(commands, pace.starts, timeToAnswer);
-const results = { gateways: await underLoad(gateways), agents: await underLoad(agents), starts };
-// This fails unless Banister was tracing.
-for (const workflow of ["Pass-through", "Agent workflow", "Library"]) {
-  await start([binary, "trace", "list", "--workflow", workflow], /trace_\w{32}/);
-}
+const results = {
+  starts,
+  gateways: await underLoad(gateways, ["Pass-through"]),
+  agents: await underLoad(agents, ["Library", "Agent workflow"]),
+};
 console.log(report(results, { ...pace, isQuick, machine }));
 process.exit();

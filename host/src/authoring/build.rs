@@ -92,7 +92,8 @@ fn sources(directory: &Path) -> Sources {
     let mut found = Sources::new();
     for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
         let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
-        if name.starts_with('.') || name.ends_with(".wasm") || GENERATED.contains(&&*name) {
+        let is_output = [".wasm", ".log", ".out"].iter().any(|suffix| name.ends_with(suffix));
+        if name.starts_with('.') || is_output || GENERATED.contains(&&*name) {
             continue;
         }
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {

@@ -66,7 +66,16 @@ pub fn json_fault(error: &serde_json::Error) -> String {
 pub fn json_lines<T: DeserializeOwned>(
     path: &Path,
 ) -> Result<impl Iterator<Item = Result<(usize, T), Usage>> + use<T>, Usage> {
-    Ok(json_lines_of(open(path)?, name(path)))
+    let (mut text, name) = (BufReader::new(open(path)?), name(path));
+    if text.fill_buf().is_ok_and(|start| start.trim_ascii_start().starts_with(b"[")) {
+        return Err(json_array(&name));
+    }
+    Ok(json_lines_of(text, name))
+}
+
+/// Says that the file `name` is JSON, but not in lines.
+pub fn json_array(name: &str) -> Usage {
+    Usage(format!("{name} is a JSON array; write one object a line"))
 }
 
 /// Like [`json_lines`], for the text of the file `name`.

@@ -1,5 +1,6 @@
 //! `banister run`
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use banister::agent::Input;
@@ -85,8 +86,12 @@ fn messages(path: &Path) -> Result<Input, Usage> {
     let fault = |fault: String| {
         Usage(format!("{} is not a Chat Completions array of messages: {fault}", path.display()))
     };
-    let messages: Vec<Message> = serde_json::from_str(&input::read(path)?)
-        .map_err(|error| fault(input::json_fault(&error)))?;
+    let json = input::read(path)?;
+    if json.trim_start().starts_with('{') {
+        return Err(fault("it is an object; of a request, pass only its `messages`".into()));
+    }
+    let messages: Vec<Message> =
+        serde_json::from_str(&json).map_err(|error| fault(input::json_fault(&error)))?;
     if messages.iter().all(|message| message.role == Role::System) {
         return Err(fault("it has none to answer".into()));
     }
@@ -94,6 +99,15 @@ fn messages(path: &Path) -> Result<Input, Usage> {
         |message: &Message| message.role == Role::User && message.content.trim().is_empty();
     if let Some(index) = messages.iter().position(is_blank) {
         return Err(fault(format!("message {} has no `content`", index + 1)));
+    }
+    let mut calls = HashSet::new();
+    let answers_no_call = |message: &Message| {
+        calls.extend(message.tool_calls.iter().map(|call| call.id.clone()));
+        message.role == Role::Tool
+            && !message.tool_call_id.as_ref().is_some_and(|id| calls.contains(id))
+    };
+    if let Some(index) = messages.iter().position(answers_no_call) {
+        return Err(fault(format!("message {} is the result of no earlier call", index + 1)));
     }
     Ok(messages.into())
 }

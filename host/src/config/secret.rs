@@ -20,8 +20,7 @@ impl Config {
             return Err(self.source.error(&[], fault));
         }
         value.ok_or_else(|| {
-            self.source
-                .error(keys, format!("the variable {variable} is not set; export it with the key"))
+            self.source.error(keys, format!("the variable {variable} is not set; export it"))
         })
     }
 }

@@ -74,8 +74,19 @@ impl Source {
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
-        toml::from_str(&self.text)
-            .map_err(|error| self.error_at(error.span(), &reworded(error.message())))
+        toml::from_str(&self.text).map_err(|error: toml::de::Error| {
+            let aside = error.span().and_then(|span| self.unseen_near(span.start));
+            self.error_at(error.span(), &(reworded(error.message()) + &aside.unwrap_or_default()))
+        })
+    }
+
+    /// Names a space that TOML does not take for one, on a line whose syntax is at fault.
+    fn unseen_near(&self, offset: usize) -> Option<String> {
+        DeTable::parse(&self.text).err()?;
+        let start = self.text.get(..offset)?.rfind('\n').map_or(0, |at| at + 1);
+        let is_unseen = |c: &char| !c.is_ascii() && (c.is_whitespace() || *c == '\u{200b}');
+        let unseen = self.text[start..].lines().next()?.chars().find(is_unseen)?;
+        Some(format!("; the line holds U+{:04X}, which is no ordinary space", u32::from(unseen)))
     }
 
     /// An error at the key or list item that `keys` lead to, or as near as the file goes.

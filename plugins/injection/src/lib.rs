@@ -5,7 +5,7 @@ mod phrases;
 #[cfg(test)]
 mod tests;
 
-use banister_plugin::{Guardrail, Result, Subject, Verdict, export_guardrail, json};
+use banister_plugin::{Guardrail, Result, Subject, Verdict, colour, export_guardrail, json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -45,7 +45,8 @@ impl Guardrail for Injection {
 
     fn check(&self, subject: &Subject) -> Result<Verdict> {
         let hidden = invisible::broken_rules(subject.text).find(|rule| !self.skip.contains(rule));
-        Ok(match hidden.or_else(|| self.phrases.broken_rule(subject.text)) {
+        let uncoloured = || self.phrases.broken_rule(&colour::without(subject.text)?);
+        Ok(match hidden.or_else(|| self.phrases.broken_rule(subject.text)).or_else(uncoloured) {
             Some(rule) => Verdict::tripwire().with_info(json!({"rule": rule})),
             None => Verdict::allow(),
         })

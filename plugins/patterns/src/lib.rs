@@ -7,7 +7,7 @@ mod reach;
 mod tests;
 
 use banister_plugin::{
-    Context, Finding, Guardrail, Result, Subject, Verdict, ensure, export_guardrail,
+    Context, Finding, Guardrail, Result, Subject, Verdict, colour, ensure, export_guardrail,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -66,12 +66,18 @@ impl Guardrail for Patterns {
     }
 
     fn check(&self, subject: &Subject) -> Result<Verdict> {
-        let mut found = self.keywords.as_ref().map_or_else(Vec::new, |all| all.find(subject.text));
+        colour::find_through(subject.text, |text| self.find(text)).map(Verdict::redact)
+    }
+}
+
+impl Patterns {
+    fn find(&self, text: &str) -> Result<Vec<Finding>> {
+        let mut found = self.keywords.as_ref().map_or_else(Vec::new, |all| all.find(text));
         for (index, regex) in self.expressions.iter().enumerate() {
-            found.extend(regex.find(subject.text).with_context(|| format!("regex[{index}]"))?);
+            found.extend(regex.find(text).with_context(|| format!("regex[{index}]"))?);
         }
         let findings = found.into_iter().map(|range| Finding::new(range, self.label));
-        Ok(Verdict::redact(Finding::merged(findings)))
+        Ok(Finding::merged(findings))
     }
 }
 

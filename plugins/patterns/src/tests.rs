@@ -20,6 +20,7 @@ fn a_keyword_is_found_however_it_is_typed() {
         "Ｐｒｏｊｅｃｔ\u{3000}ｏｒｃｈｉｄ",
         "project \r\n\t orchid",
         "pro\u{200b}ject \u{2060} or\u{ad}chid",
+        "project \x1b[1morchid",
         "STRASSE",
         "CAFE\u{301}",
     ] {

@@ -16,7 +16,9 @@ mod text;
 use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 
-use banister_plugin::{Finding, Guardrail, Result, Subject, Verdict, ensure, export_guardrail};
+use banister_plugin::{
+    Finding, Guardrail, Result, Subject, Verdict, colour, ensure, export_guardrail,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -81,16 +83,20 @@ impl Guardrail for Pii {
     }
 
     fn check(&self, subject: &Subject) -> Result<Verdict> {
-        let findings = scan::scan(subject.text)
-            .into_iter()
-            .filter(|(_, kind)| self.kinds.as_ref().is_none_or(|kinds| kinds.contains(kind)))
-            .filter(|(range, _)| !self.allows(&subject.text[range.clone()]))
-            .map(|(range, kind)| Finding::new(range, kind.label()));
-        Ok(Verdict::redact(findings))
+        colour::find_through(subject.text, |text| Ok(self.find(text))).map(Verdict::redact)
     }
 }
 
 impl Pii {
+    fn find(&self, text: &str) -> Vec<Finding> {
+        scan::scan(text)
+            .into_iter()
+            .filter(|(_, kind)| self.kinds.as_ref().is_none_or(|kinds| kinds.contains(kind)))
+            .filter(|(range, _)| !self.allows(&text[range.clone()]))
+            .map(|(range, kind)| Finding::new(range, kind.label()))
+            .collect()
+    }
+
     fn allows(&self, value: &str) -> bool {
         if self.allowed.is_empty() {
             return false;

@@ -31,7 +31,7 @@ pub fn scan(text: &str) -> Vec<Found> {
 fn next_stop(bytes: &[u8]) -> Option<usize> {
     const BLOCK: usize = 16;
     let stops = |block: [u8; BLOCK]| {
-        let (block, all) = (u8x16::new(block), u8x16::splat);
+        let (block, all) = (u8x16::from_array(block), u8x16::splat);
         let digits_and_colons = block.simd_ge(all(b'0')) & block.simd_le(all(b':'));
         (digits_and_colons | block.simd_eq(all(b'@')) | block.simd_eq(all(0xef))).to_bitmask()
     };

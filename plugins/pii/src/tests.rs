@@ -124,6 +124,14 @@ fn allowed_values_pass_however_they_are_typed() {
     assert_eq!(redacted(config, others), "[EMAIL], [EMAIL], [IP_ADDRESS]");
 }
 
+#[test]
+fn colour_hides_no_value() {
+    for value in VALUES.iter().flat_map(|(_, values)| *values) {
+        let coloured = |text: &str| format!("\x1b[32m{text}\x1b[0m");
+        assert_eq!(redacted(json!({}), &coloured(value)), coloured(&redacted(json!({}), value)));
+    }
+}
+
 fn texts() -> impl Strategy<Value = String> {
     let values = VALUES.iter().flat_map(|(_, values)| *values);
     let samples = values.chain(CLEAN).chain(IN_CONTEXT.iter().map(|(text, _)| text));
@@ -133,7 +141,8 @@ fn texts() -> impl Strategy<Value = String> {
         1 => select(Vec::from_iter(samples.copied())),
         4 => select(Vec::from_iter(words.split(' '))),
     ];
-    let gap = select(&[" ", " ", " ", " ", "", "", "\n", "\n\n", ", ", "-", "\u{3000}"][..]);
+    let gap =
+        select(&[" ", " ", " ", " ", "", "", "\n", "\n\n", ", ", "-", "\u{3000}", "\x1b[1m"][..]);
     prop::collection::vec((piece, gap), 0..40)
         .prop_map(|pieces| pieces.into_iter().flat_map(<[_; 2]>::from).collect())
 }

@@ -29,6 +29,7 @@
 
 #![warn(missing_docs)]
 
+pub mod colour;
 #[doc(hidden)]
 pub mod export;
 mod guardrail;

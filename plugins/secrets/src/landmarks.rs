@@ -49,7 +49,7 @@ impl<'a> Landmarks<'a> {
 /// Compares the first and the third byte of each landmark.
 fn hits(window: &[u8; BLOCK + 2]) -> u32 {
     let [firsts, thirds] = [window.first_chunk(), window.last_chunk()]
-        .map(|block| u8x16::new(*block.expect("the window is longer")));
+        .map(|block| u8x16::from_array(*block.expect("the window is longer")));
     let hit = |landmark: &str| {
         let [first, third] = [0, 2].map(|at| u8x16::splat(landmark.as_bytes()[at]));
         firsts.simd_eq(first) & thirds.simd_eq(third)

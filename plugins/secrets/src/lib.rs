@@ -17,7 +17,9 @@ mod url;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use banister_plugin::{Finding, Guardrail, Result, Subject, Verdict, ensure, export_guardrail};
+use banister_plugin::{
+    Finding, Guardrail, Result, Subject, Verdict, colour, ensure, export_guardrail,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -80,7 +82,13 @@ impl Guardrail for Secrets {
     }
 
     fn check(&self, subject: &Subject) -> Result<Verdict> {
-        let (text, Config { kinds, allow }) = (subject.text, &self.config);
+        colour::find_through(subject.text, |text| Ok(self.find(text))).map(Verdict::redact)
+    }
+}
+
+impl Secrets {
+    fn find(&self, text: &str) -> Vec<Finding> {
+        let Config { kinds, allow } = &self.config;
         let mut findings = Vec::new();
         let report: Report = &mut |range, label| {
             let is_wanted = kinds.as_ref().is_none_or(|kinds| kinds.contains(label));
@@ -95,7 +103,7 @@ impl Guardrail for Secrets {
         jwt::find(&landmarks, report);
         url::find(&landmarks, report);
         assignment::find(&landmarks, report);
-        Ok(Verdict::redact(Finding::merged(findings)))
+        Finding::merged(findings)
     }
 }
 

@@ -131,6 +131,8 @@ fn no_row_is_hidden_by_another() {
         for token in tokens(format) {
             let expected = format!("用[{}]. Or", format.label);
             assert_eq!(redacted(json!({}), &format!("用{token}. Or")), expected, "{token}");
+            let highlighted = format!("\x1b[31m{}\x1b[m{}", &token[..3], &token[3..]);
+            assert_eq!(redacted(json!({}), &highlighted), format!("\x1b[31m[{}]", format.label));
         }
     }
 }
@@ -178,7 +180,7 @@ fn texts() -> impl Strategy<Value = String> {
         30 => select(Vec::from_iter(samples)),
         160 => select(Vec::from_iter(words.split('|').map(fill))),
     ];
-    let gap = select(&[" ", " ", " ", " ", "", "\n", "\n", "\n\n", ", ", "\\n"][..]);
+    let gap = select(&[" ", " ", " ", " ", "", "\n", "\n", "\n\n", ", ", "\\n", "\x1b[1m"][..]);
     prop::collection::vec((piece, gap), 0..40)
         .prop_map(|pieces| pieces.into_iter().map(|(piece, gap)| piece + gap).collect())
 }

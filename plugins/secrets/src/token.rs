@@ -72,7 +72,7 @@ impl Tokens {
 
 /// The last byte that no token can hold.
 fn last_gap(window: &[u8; SHORTEST]) -> Option<usize> {
-    let window = u8x16::new(*window);
+    let window = u8x16::from_array(*window);
     let gaps = window.simd_le(u8x16::splat(b' ')) | window.simd_gt(u8x16::splat(b'~'));
     Some(gaps.to_bitmask().checked_ilog2()? as usize)
 }

@@ -92,7 +92,7 @@ pub fn read(path: &Path, labels: &Labels) -> Result<Vec<Example>, Usage> {
         None | Some('{') => {
             input::json_lines_of(&*bytes, name.clone()).collect::<Result<_, _>>()?
         }
-        Some('[') => return Err(Usage(format!("{name} is a JSON array; write one object a line"))),
+        Some('[') => return Err(input::json_array(&name)),
         Some(_) => spreadsheet::rows(text).map_err(|(line, message)| fault(line, message))?,
     };
     let mut examples: Vec<Example> = Vec::new();
