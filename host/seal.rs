@@ -1,7 +1,7 @@
 //! Takes the imports out of a bundled plugin that only computes.
 //!
-//! Rust's standard library imports some forty functions of WASI, to print a panic with. Linking them
-//! is half of what a fresh instance costs.
+//! Rust's standard library imports parts of WASI to print a panic with. They would be linked anew for
+//! every call, through two more core instances.
 
 use std::borrow::Cow;
 

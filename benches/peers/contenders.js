@@ -60,8 +60,8 @@ async function server({ name, command, model, stopped, headers }) {
  * @param {string} modelUrl
  */
 export function banister({ binary, library, orders }, modelUrl) {
-  const common = `
-    models.default = { api = "openai-chat", base_url = "${modelUrl}", name = "mock" }
+  const model = `models.default = { api = "openai-chat", base_url = "${modelUrl}", name = "mock" }`;
+  const common = `${model}
     guardrails = { input = ["secrets", "pii"], output = ["secrets", "pii"] }
   `;
   const gateway = write("gateway/banister.toml", common);
@@ -73,10 +73,10 @@ export function banister({ binary, library, orders }, modelUrl) {
     `,
   );
   const stopped = /\b(AWS_ACCESS_KEY_ID|EMAIL)\b/;
-  /** @param {string} config @param {string} model */
-  const serve = (config, model) => {
+  /** @param {string} config @param {string} exposed */
+  const serve = (config, exposed) => {
     const command = [binary, "serve", "-c", config, "--listen", "127.0.0.1:0"];
-    return server({ name: "Banister's server", command, model, stopped });
+    return server({ name: "Banister's server", command, model: exposed, stopped });
   };
   /** @returns {Promise<Contender>} */
   const embedded = async () => {
@@ -98,6 +98,7 @@ export function banister({ binary, library, orders }, modelUrl) {
   return {
     command: [binary, "run", "-c", agent],
     gateway: () => serve(gateway, "default"),
+    unguarded: () => serve(write("unguarded/banister.toml", model), "default"),
     agent: () => serve(agent, "support"),
     embedded,
   };

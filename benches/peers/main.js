@@ -14,7 +14,7 @@ const [paceName, binary, library, orders] = process.argv.slice(2);
 const isQuick = paceName === "quick";
 const pace = isQuick
   ? { warmUpSeconds: 0.2, rounds: 1, roundSeconds: 0.5, starts: 1 }
-  : { warmUpSeconds: 7, rounds: 5, roundSeconds: 1.5, starts: 9 };
+  : { warmUpSeconds: 7, rounds: 11, roundSeconds: 0.7, starts: 9 };
 /** Longer than Banister's traces wait to be written, so that writing them is counted. */
 const SETTLE_MS = 300;
 /** Room for a first start, which compiles the plugins. */
@@ -107,7 +107,7 @@ for (const agent of agents) await checkGuardrails(agent, { hasTool: true });
 const starts = await medians(commands, pace.starts, timeToAnswer);
 const results = {
   starts,
-  gateways: await underLoad(gateways, ["Pass-through"]),
+  gateways: await underLoad([await banister.unguarded(), ...gateways], ["Pass-through"]),
   agents: await underLoad(agents, ["Library", "Agent workflow"]),
 };
 console.log(report(results, { ...pace, isQuick, machine }));

@@ -19,11 +19,12 @@ const rows = (work, ours, peers, cost) =>
  * @param {{gateways: Cost[], agents: Cost[], starts: number[]}} results Banister comes first in each list.
  * @param {{isQuick: boolean, machine: string, warmUpSeconds: number, rounds: number, roundSeconds: number, starts: number}} run
  */
-export const report = ({ gateways: [gateway, ...gateways], agents: [library, served, sdk], starts }, run) => `\
+export const report = ({ gateways: [floor, gateway, ...gateways], agents: [library, served, sdk], starts }, run) => `\
 ${run.isQuick ? "**A quick run. Nothing was warm, so do not quote these figures.**\n\n" : ""}\
 | Work | Banister | Peer | Its cost | Peer ÷ Banister |
 |---|--:|---|--:|--:|
 ${rows("CPU for a gateway request", gateway, gateways, "cpu")}
+${rows("The same, with no guardrails in Banister", floor, gateways, "cpu")}
 ${rows("CPU for an agent run", library, [sdk], "cpu")}
 ${rows("The same, with Banister also serving HTTP", served, [sdk], "cpu")}
 ${row("Start to first answer", "ms", starts[0], sdk.name, starts[1])}
