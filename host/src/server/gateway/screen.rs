@@ -165,6 +165,9 @@ impl<'a> Screen<'a> {
     /// Redacts what the finders see in strings that are no prose. A random id can match a pattern
     /// by chance, so a finding blocks nothing, whatever the operator's `action`.
     async fn mask_names(&mut self, stage: Stage, names: Vec<&mut String>) -> Result<(), Stop> {
+        if names.is_empty() {
+            return Ok(());
+        }
         let (check, guards) = self.check(stage, None);
         let finders = guards.into_iter().filter(|guard| guard.runs_first() && !guard.is_monitor());
         let finders = Vec::from_iter(finders.map(|guard| guard.action(Enforcement::Redact)));
