@@ -16,24 +16,26 @@ const PACKAGED: &str = "host/packaged";
 fn main() -> Result<()> {
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").context("cargo sets OUT_DIR")?);
     println!("cargo::rerun-if-changed=wit");
-    let workspace = if Path::new("plugins/Cargo.toml").exists() {
+    let root = if Path::new("plugins/Cargo.toml").exists() {
         println!("cargo::rerun-if-changed=plugins");
-        "plugins".into()
+        println!("cargo::rerun-if-changed=sdk");
+        PathBuf::new()
     } else {
-        unpack(PACKAGED.as_ref(), &out_dir.join("plugins"))?;
+        unpack(PACKAGED.as_ref(), &out_dir)?;
         unpack("wit".as_ref(), &out_dir.join("wit"))?;
-        out_dir.join("plugins")
+        out_dir.clone()
     };
 
     // `banister plugin new` gives each Rust project a copy of the SDK.
-    let sdk = std::path::absolute(workspace.join("sdk"))?;
+    let sdk = std::path::absolute(root.join("sdk/rust"))?;
     println!("cargo::rustc-env=BANISTER_RUST_SDK={}", sdk.display());
 
+    let workspace = root.join("plugins");
     let built = guests::build(&workspace, &out_dir)?;
     let mut names = Vec::new();
     for entry in fs::read_dir(&workspace)? {
         let entry = entry?;
-        if entry.path().join("Cargo.toml").exists() && entry.file_name() != "sdk" {
+        if entry.path().join("Cargo.toml").exists() {
             names.push(entry.file_name().to_string_lossy().into_owned());
         }
     }

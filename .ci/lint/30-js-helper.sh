@@ -4,7 +4,7 @@
 js_project=$CI_DIR/js-helper
 rm -rf "$js_project/.banister" "$js_project"/*.js
 mkdir -p "$js_project/.banister"
-cp -r host/sdk/js "$js_project/.banister/"
+cp -r sdk/js "$js_project/.banister/"
 cp host/templates/js/*.js "$js_project/"
 cp host/templates/js/jsconfig.json.in "$js_project/jsconfig.json"
 cat >"$js_project/eslint.config.mjs" <<'CONFIG'

@@ -3,7 +3,7 @@
 
 rm -rf "$js_project/page" "$js_project/tests"
 cp -r host/src/cli/trace/page "$js_project/page"
-cp -r tests/authored "$js_project/tests"
+cp -r tests/authoring/fixtures "$js_project/tests"
 (
   cd "$js_project" || exit
   # tsc knows the browser's globals, and reports any undefined name.

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# A throwaway PostgreSQL cluster on loopback, for tests/sessions.rs.
+# A throwaway PostgreSQL cluster on loopback, for tests/sessions.
 
 compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || apt_install postgresql
 pg_bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)

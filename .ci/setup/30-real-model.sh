@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Serves SmolLM2-135M-Instruct (by Hugging Face, Apache-2.0) with llama.cpp, for tests/real_model.rs.
+# Serves SmolLM2-135M-Instruct (by Hugging Face, Apache-2.0) with llama.cpp, for tests/models/real_model.rs.
 
 start_model_server() {
   local build=9222 repository=HuggingFaceTB/SmolLM2-135M-Instruct

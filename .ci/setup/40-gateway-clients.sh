@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# OpenAI's Python clients and Prometheus's linter, for tests/server_clients.rs.
+# OpenAI's Python clients and Prometheus's linter, for tests/server/clients.rs.
 
 pip_install openai==3.77.0 openai-agents==0.30.0
 

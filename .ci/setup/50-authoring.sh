@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# For tests/authoring*.rs. `banister plugin build` installs each language's own tools.
+# For tests/authoring. `banister plugin build` installs each language's own tools.
 
 { command -v docker-registry && command -v htpasswd; } >/dev/null || apt_install docker-registry apache2-utils
 

@@ -1,20 +1,16 @@
 //! A configuration and its plugin files, as one immutable and checked set of agents.
 
-mod arrival;
 mod assemble;
 pub mod bundled;
 mod catalog;
 mod exposure;
 mod inventory;
-mod live;
 mod loading;
-mod losses;
 mod mcp;
 mod models;
 mod plan;
 mod plugins;
-mod survey;
-mod watcher;
+mod reload;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -31,11 +27,11 @@ pub(crate) use catalog::{plugin_directories, read_component};
 pub(crate) use exposure::{Exposure, Target};
 pub(crate) use inventory::component;
 pub use inventory::{Listed, inventory};
-pub use live::{Live, LiveOptions, ReloadError, Status};
 use mcp::Servers;
 use models::Models;
 use plan::Plan;
 use plugins::Plugins;
+pub use reload::{Live, LiveOptions, ReloadError, Status};
 
 /// How much of a configuration to load.
 #[derive(Clone, Copy, Debug)]

@@ -1,0 +1,1 @@
+../../../plugins/small_stack.rs

@@ -1,1 +1,0 @@
-../../plugins/small_stack.rs

@@ -1,0 +1,89 @@
+//! Sets that load well, and yet have lost a guardrail by accident.
+
+use std::collections::HashSet;
+
+use crate::config::ConfigError;
+use crate::deployment::Deployment;
+use crate::sandbox::Plugin;
+
+/// A last line by which a configuration shows that it is all there.
+const END: &str = "# end";
+
+/// Refuses `next` in place of `served` if a file that is missing or cut short explains the change.
+/// `is_whole`: the configuration is known to be all there.
+pub fn check(served: &Deployment, next: &Deployment, is_whole: bool) -> Result<(), ConfigError> {
+    check_files(served, next)?;
+    let last_line = next.config.source.text().trim_end().lines().next_back();
+    // A file with nothing in it is an accident, however it came.
+    let is_empty = next.config.source.keys().is_empty();
+    if is_whole && !is_empty || last_line == Some(END) {
+        return Ok(());
+    }
+    missing_end(served, next).map_or(Ok(()), |key| {
+        let signal = if is_empty { "" } else { "send SIGHUP or " };
+        let fault = format!(
+            "it may be half-written, since it now ends before `{key}`; \
+             if that is meant, {signal}add the last line `{END}`"
+        );
+        Err(next.config.source.error(&[], fault))
+    })
+}
+
+/// Without its file, a name falls through to a later directory or to a bundled plugin.
+fn check_files(served: &Deployment, next: &Deployment) -> Result<(), ConfigError> {
+    let (before, after) = (&served.config.file, &next.config.file);
+    for name in guardrails(next).map(Plugin::name) {
+        let [was, is] = [before, after].map(|file| file.plugins.get(name)?.source.as_ref());
+        if let Some(path) = served.files.get(name)
+            && next.files.get(name) != Some(path)
+            && !path.exists()
+            && was == is
+            && before.plugin_dirs == after.plugin_dirs
+        {
+            let other = match next.files.get(name) {
+                Some(file) => file.strip_prefix(next.config.directory()).unwrap_or(file).into(),
+                None => std::path::PathBuf::from(format!("builtin:{}", is.map_or(name, |is| is))),
+            };
+            let fault = format!(
+                "{} is gone, and another plugin would stand in as the guardrail `{name}`; \
+                 put it back, or set `source = {other:?}` in [plugins.{name}]",
+                path.display()
+            );
+            return Err(ConfigError::new(fault).in_file(&**path));
+        }
+    }
+    Ok(())
+}
+
+/// A key that protects, and is gone together with all that came after it.
+///
+/// TOML has no closing mark, so a file that is cut between two lines still parses. A key that is
+/// gone from before one that remains was taken out on purpose.
+fn missing_end(served: &Deployment, next: &Deployment) -> Option<String> {
+    let [before, after] = [served, next].map(|set| set.config.source.keys());
+    let with_tables = after.iter().flat_map(|(_, key)| (1..=key.len()).map(|depth| &key[..depth]));
+    let after: HashSet<_> = with_tables.collect();
+    let last_kept =
+        before.iter().filter(|(_, key)| after.contains(&key[..])).map(|(at, _)| *at).max();
+    let mut end = before.iter().filter(|(at, _)| Some(*at) > last_kept).map(|(_, key)| key);
+    end.find(|key| after.is_empty() || protects(key, next)).map(|key| key.join("."))
+}
+
+fn protects(key: &[String], next: &Deployment) -> bool {
+    match Vec::from_iter(key.iter().map(String::as_str))[..] {
+        ["guardrails" | "server" | "plugin_dirs", ..] => true,
+        ["plugins", name, "guardrails", ..] => next.plugins.contains_key(name),
+        [_, _, "guardrails", ..] => true,
+        ["plugins", name, ..] => guardrails(next).any(|plugin| plugin.name() == name),
+        // With no agent, a server exposes the models themselves.
+        ["agents", name, ..] => {
+            let judges = |plugin: &Plugin| plugin.grants().agents.iter().any(|agent| agent == name);
+            next.config.file.agents.is_empty() || guardrails(next).any(judges)
+        }
+        _ => false,
+    }
+}
+
+fn guardrails(deployment: &Deployment) -> impl Iterator<Item = &Plugin> {
+    deployment.plugins().filter(|plugin| plugin.kinds().contains(&"guardrail"))
+}

@@ -1,0 +1,77 @@
+//! How the files of a deployment stand, as far as their metadata shows.
+//!
+//! Polling it through links sees a copy, a rename and Kubernetes' swap of a parent link alike, and
+//! works on network volumes, which send no events.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::config::Config;
+use crate::deployment::catalog::{plugin_directories, plugins_in, source_path};
+
+/// What a configuration is loaded from.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Inputs {
+    files: Vec<PathBuf>,
+    directories: Vec<PathBuf>,
+}
+
+#[derive(Default, PartialEq, Eq)]
+pub struct Survey(BTreeMap<PathBuf, Result<Stamp, ErrorKind>>);
+
+#[derive(PartialEq, Eq)]
+pub struct Stamp {
+    size: u64,
+    modified: SystemTime,
+    /// The device, the inode and its change time, which `cp -p` cannot put back.
+    #[cfg(unix)]
+    identity: (u64, u64, i64, i64),
+}
+
+impl Inputs {
+    pub fn of(config: &Config) -> Self {
+        let named = config.file.plugins.values().filter_map(|table| source_path(config, table));
+        Self {
+            files: named.chain(config.scripts()).chain([config.path().into()]).collect(),
+            directories: plugin_directories(config).into_iter().map(|(_, path)| path).collect(),
+        }
+    }
+
+    pub async fn survey(&self) -> Survey {
+        let inputs = self.clone();
+        tokio::task::spawn_blocking(move || inputs.survey_here()).await.unwrap_or_default()
+    }
+
+    fn survey_here(self) -> Survey {
+        let (mut files, mut stamps) = (self.files, BTreeMap::new());
+        for directory in self.directories {
+            match plugins_in(&directory) {
+                Ok(plugins) => files.extend(plugins.into_iter().map(|(_, file)| file)),
+                Err(error) => drop(stamps.insert(directory, Err(error.kind()))),
+            }
+        }
+        for file in files {
+            let stamp = Stamp::of(&file).map_err(|error| error.kind());
+            stamps.insert(file, stamp);
+        }
+        Survey(stamps)
+    }
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> io::Result<Self> {
+        let metadata = fs::metadata(path)?;
+        Ok(Self {
+            size: metadata.len(),
+            modified: metadata.modified()?,
+            #[cfg(unix)]
+            identity: {
+                use std::os::unix::fs::MetadataExt;
+                (metadata.dev(), metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
+            },
+        })
+    }
+}

@@ -1,0 +1,193 @@
+//! The one task that reloads: it lets the files settle, loads them, and swaps the set.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use futures::stream::{self, BoxStream, StreamExt};
+use tokio::runtime::Handle;
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::time::sleep;
+
+use super::arrival::Arrival;
+use super::losses;
+use super::status::{ReloadError, Status};
+use super::survey::{Inputs, Survey};
+use crate::config::{Config, ConfigError};
+use crate::deployment::{Deployment, Scope};
+use crate::sandbox::Sandbox;
+
+/// How often the files are looked at, and how long they must then stay the same.
+const POLL: Duration = Duration::from_millis(150);
+/// A refusal can have a cause that no file shows, such as a server that is down.
+const RETRY: Duration = Duration::from_secs(15);
+
+/// The deployment that is being served, and how the reloads have gone.
+pub struct State {
+    pub deployment: Arc<Deployment>,
+    pub status: Status,
+}
+
+/// Asks for a reload, and hears when it is over.
+pub type Request = oneshot::Sender<()>;
+
+pub struct Watcher {
+    state: watch::Sender<State>,
+    sandbox: Sandbox,
+    scope: Scope<'static>,
+    /// Those of the last configuration that parsed, so that a file which it lacks is waited for.
+    inputs: Inputs,
+    /// The files as they were last loaded or refused.
+    handled: Survey,
+    handled_at: Instant,
+    arrival: Arrival,
+}
+
+impl Watcher {
+    pub async fn start(
+        config: Config,
+        sandbox: Sandbox,
+        scope: Scope<'static>,
+        on_hangup: bool,
+        requests: mpsc::Receiver<Request>,
+    ) -> Result<watch::Receiver<State>, ConfigError> {
+        let hangups = if on_hangup { hangups()? } else { stream::pending().boxed() };
+        let inputs = Inputs::of(&config);
+        let survey = inputs.survey().await;
+        let arrival = Arrival::watch(config.path());
+        // The caller read the file before the survey, and it may have changed in between.
+        let is_stale = arrival.has_had_file() && !config.is_as_saved();
+        let handled = if is_stale { Survey::default() } else { survey };
+
+        let deployment = Arc::new(load(config, sandbox.clone(), scope, None).await?);
+        let status =
+            Status { generation: 1, loaded_at: SystemTime::now(), failures: 0, error: None };
+        let (state, receiver) = watch::channel(State { deployment, status });
+        let (handled_at, readers) = (Instant::now(), state.clone());
+        let watcher = Self { state, sandbox, scope, inputs, handled, handled_at, arrival };
+        tokio::spawn(async move {
+            tokio::select! {
+                () = readers.closed() => {}
+                () = watcher.watch(hangups, requests) => {}
+            }
+        });
+        Ok(receiver)
+    }
+
+    async fn watch(
+        mut self,
+        mut hangups: BoxStream<'static, ()>,
+        mut requests: mpsc::Receiver<Request>,
+    ) {
+        loop {
+            tokio::select! {
+                Some(()) = hangups.next() => self.reload(true).await,
+                Some(request) = requests.recv() => {
+                    self.reload(true).await;
+                    // Whoever asked may have stopped waiting.
+                    let _ = request.send(());
+                }
+                () = sleep(POLL) => {
+                    self.arrival.listen();
+                    let is_refused = self.state.borrow().status.error.is_some();
+                    let is_due = is_refused && self.handled_at.elapsed() >= RETRY;
+                    if is_due || self.inputs.survey().await != self.handled {
+                        self.reload(false).await;
+                    }
+                }
+            }
+        }
+    }
+
+    /// `is_asked`: someone says that the files are ready.
+    async fn reload(&mut self, is_asked: bool) {
+        if is_asked {
+            self.arrival.vouch();
+        }
+        let served = self.state.borrow().deployment.clone();
+        loop {
+            let survey = self.inputs.survey().await;
+            sleep(POLL).await;
+            if self.inputs.survey().await != survey {
+                continue;
+            }
+            let is_whole = self.arrival.is_whole();
+            let config = match self.arrival.has_had_file() {
+                true => served.config.reread(),
+                false => Ok(served.config.clone()),
+            };
+            if let Some(inputs) = config.as_ref().ok().map(Inputs::of)
+                && inputs != self.inputs
+            {
+                self.inputs = inputs;
+                continue;
+            }
+            let loaded = match config {
+                Ok(config) => {
+                    load(config, self.sandbox.clone(), self.scope, Some(served.clone())).await
+                }
+                Err(error) => Err(error),
+            };
+            // Or the set could be half of one version of the files and half of the next.
+            if self.inputs.survey().await != survey {
+                continue;
+            }
+
+            match loaded.and_then(|next| losses::check(&served, &next, is_whole).map(|()| next)) {
+                Ok(next) => self.serve(next),
+                Err(error) => self.refuse(&served, &error, is_asked || survey != self.handled),
+            }
+            (self.handled, self.handled_at) = (survey, Instant::now());
+            return;
+        }
+    }
+
+    fn serve(&self, deployment: Deployment) {
+        let path = deployment.config.path().display().to_string();
+        let earlier = self.state.borrow().status.clone();
+        let (generation, loaded_at) = (earlier.generation + 1, SystemTime::now());
+        let status = Status { generation, loaded_at, error: None, ..earlier };
+        self.state.send_replace(State { deployment: Arc::new(deployment), status });
+        tracing::info!("reloaded {path}; this is generation {generation}");
+    }
+
+    /// A retry that fails in the same way is not news.
+    fn refuse(&self, served: &Deployment, error: &ConfigError, is_news: bool) {
+        let file = error.file().unwrap_or(served.config.path()).to_owned();
+        let refusal = Some(ReloadError { file, message: error.to_string() });
+        if is_news || self.state.borrow().status.error != refusal {
+            self.state.send_modify(|state| {
+                state.status.failures += 1;
+                state.status.error = refusal;
+            });
+            tracing::error!("not reloaded, so the last good set keeps serving: {error}");
+        }
+    }
+}
+
+/// On a thread that may block, since loading reads files and builds HTTP clients.
+async fn load(
+    config: Config,
+    sandbox: Sandbox,
+    scope: Scope<'static>,
+    earlier: Option<Arc<Deployment>>,
+) -> Result<Deployment, ConfigError> {
+    let runtime = Handle::current();
+    let loading = tokio::task::spawn_blocking(move || {
+        runtime.block_on(Deployment::load_after(earlier.as_deref(), &config, &sandbox, scope))
+    });
+    loading.await.unwrap_or_else(|lost| Err(ConfigError::new(format!("cannot load: {lost}"))))
+}
+
+#[cfg(unix)]
+fn hangups() -> Result<BoxStream<'static, ()>, ConfigError> {
+    use tokio::signal::unix::{SignalKind, signal};
+
+    let mut signal = signal(SignalKind::hangup())
+        .map_err(|error| ConfigError::new(format!("cannot listen for SIGHUP: {error}")))?;
+    Ok(stream::poll_fn(move |context| signal.poll_recv(context)).boxed())
+}
+
+#[cfg(not(unix))]
+fn hangups() -> Result<BoxStream<'static, ()>, ConfigError> {
+    Ok(stream::pending().boxed())
+}

@@ -1,0 +1,6 @@
+//! The agent loop, from the command line and from Rust.
+
+mod handoffs;
+mod library;
+mod racing;
+mod turns;

@@ -1,0 +1,4 @@
+//! `banister.toml`, and its schema.
+
+mod schema;
+mod validation;

@@ -1,0 +1,5 @@
+//! The pass-through to a model.
+
+mod chat;
+mod fields;
+mod responses;

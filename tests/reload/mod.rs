@@ -1,0 +1,5 @@
+//! Reloading while serving.
+
+mod changes;
+mod partial_writes;
+mod under_load;

@@ -1,0 +1,5 @@
+//! The HTTP server.
+
+mod clients;
+mod limits;
+mod routes;

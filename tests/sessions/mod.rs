@@ -1,0 +1,4 @@
+//! Stored conversations.
+
+mod cancelled;
+mod storage;
