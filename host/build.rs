@@ -7,7 +7,7 @@ use std::{env, fs, io};
 use anyhow::{Context, Result};
 
 mod guests;
-mod seal;
+mod strip_wasi_imports;
 
 /// `cargo package` leaves out every folder that holds a `Cargo.toml`. This one links to the same
 /// sources under other names, so that a package carries them.
@@ -45,7 +45,7 @@ fn main() -> Result<()> {
         // A copy, because a build of another profile may rewrite the original at any time.
         let wasm = out_dir.join(format!("{name}.wasm"));
         let component = fs::read(built.join(format!("{}.wasm", name.replace('-', "_"))))?;
-        fs::write(&wasm, seal::sealed(&component)?)?;
+        fs::write(&wasm, strip_wasi_imports::stripped(&component)?)?;
         writeln!(list, "({name:?}, include_bytes!({wasm:?})),")?;
     }
     Ok(fs::write(out_dir.join("bundled.rs"), list + "]")?)

@@ -7,9 +7,9 @@ use futures::future::{Either, join_all, ready, try_join_all};
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::journal::Contingency;
 use super::names::assign_ids;
-use super::turns::{Loop, Seat, Transfer};
+use super::session_writer::KeepOnCancel;
+use super::turns::{ActiveAgent, Loop, Transfer};
 use super::{Cause, Event, Handoff};
 use crate::guard::{Admission, Admitted, ToolGuard};
 use crate::model::ModelError;
@@ -26,14 +26,14 @@ const WITHHELD: &str = "The tool ran, but a guardrail withheld its result.";
 enum Plan<'a> {
     Run(Box<Admitted<'a>>),
     HandOver(Box<Admitted<'a>>, &'a Handoff),
-    Answer(String),
+    FinalOutput(String),
 }
 
 impl Loop {
     /// Adds `reply` and its calls' results to the conversation, and returns the handoff it makes.
     pub async fn run_calls(
         &mut self,
-        seat: Seat<'_>,
+        active: ActiveAgent<'_>,
         mut reply: Message,
     ) -> Result<Option<Transfer>, Cause> {
         if reply.tool_calls.len() > MAX_CALLS_IN_A_REPLY {
@@ -54,14 +54,14 @@ impl Loop {
         };
 
         let plans =
-            try_join_all(reply.tool_calls.iter_mut().map(|call| self.plan(seat, call))).await?;
+            try_join_all(reply.tool_calls.iter_mut().map(|call| self.plan(active, call))).await?;
         let mut chosen = None;
         let running = plans.into_iter().zip(&reply.tool_calls).map(|(plan, call)| {
             let answer = match plan {
                 Plan::Run(admitted) => {
-                    return Either::Left(self.run_call(seat, *admitted, call, &pair));
+                    return Either::Left(self.run_call(active, *admitted, call, &pair));
                 }
-                Plan::Answer(answer) => answer,
+                Plan::FinalOutput(answer) => answer,
                 Plan::HandOver(..) if chosen.is_some() => {
                     "Error: only the first handoff of a reply is made".into()
                 }
@@ -80,11 +80,12 @@ impl Loop {
         let mut unkept = Vec::new();
         let handoff = match chosen {
             Some((admitted, handoff, call, result)) => {
-                let (from_agent, to_agent) = (seat.agent.name.to_string(), handoff.target.clone());
+                let (from_agent, to_agent) =
+                    (active.agent.name.to_string(), handoff.target.clone());
                 let span = admitted.child_span(SpanData::Handoff { from_agent, to_agent });
                 let event =
                     HookEvent::Handoff { target: &handoff.target, arguments: &call.arguments };
-                span.scope(self.notify(seat.agent, event)).await?;
+                span.scope(self.notify(active.agent, event)).await?;
                 unkept.extend(pair(call, &result));
                 Some(Transfer { handoff: handoff.clone(), call_id: call.id.clone() })
             }
@@ -93,7 +94,7 @@ impl Loop {
         unkept.extend(
             Some(preamble.into_inner()).filter(|text| !text.is_empty()).map(Message::assistant),
         );
-        self.journal.pending().extend(unkept);
+        self.session_writer.pending().extend(unkept);
 
         let results = reply
             .tool_calls
@@ -106,22 +107,26 @@ impl Loop {
     }
 
     /// Checks a call, and leaves in it only what was cleared.
-    async fn plan<'a>(&'a self, seat: Seat<'a>, call: &mut ToolCall) -> Result<Plan<'a>, Cause> {
+    async fn plan<'a>(
+        &'a self,
+        active: ActiveAgent<'a>,
+        call: &mut ToolCall,
+    ) -> Result<Plan<'a>, Cause> {
         let arguments = std::mem::replace(&mut call.arguments, "{}".into());
-        let Some((name, entry)) = seat.toolbox.find(&call.name) else {
-            let advice = suggest(&call.name, seat.toolbox.names());
+        let Some((name, entry)) = active.toolbox.find(&call.name) else {
+            let advice = suggest(&call.name, active.toolbox.names());
             call.name = "unknown".into();
-            return Ok(Plan::Answer(format!("Error: there is no such tool; {advice}")));
+            return Ok(Plan::FinalOutput(format!("Error: there is no such tool; {advice}")));
         };
         let guard = ToolGuard {
             tool: &entry.tool,
             name,
-            around: [&self.run_wide, &seat.agent.guardrails],
+            around: [&self.run_wide, &active.agent.guardrails],
             call: &self.call,
             ledger: &self.shared.ledger,
         };
         Ok(match guard.admit(&arguments).await? {
-            Admission::Refused(message) => Plan::Answer(message),
+            Admission::Refused(message) => Plan::FinalOutput(message),
             Admission::Admitted(admitted) => {
                 call.arguments.clone_from(&admitted.arguments);
                 match &entry.handoff {
@@ -134,13 +139,13 @@ impl Loop {
 
     async fn run_call(
         &self,
-        seat: Seat<'_>,
+        active: ActiveAgent<'_>,
         admitted: Admitted<'_>,
         call: &ToolCall,
         pair: &(impl Fn(&ToolCall, &str) -> [Message; 2] + Sync),
     ) -> Result<String, Cause> {
         let (tool, call_id) = (&*call.name, &*call.id);
-        self.notify(seat.agent, HookEvent::ToolStart { tool, call_id }).await?;
+        self.notify(active.agent, HookEvent::ToolStart { tool, call_id }).await?;
         self.emit(|| Event::ToolCall {
             id: call_id.into(),
             name: tool.into(),
@@ -150,10 +155,11 @@ impl Loop {
         self.shared.tool_calls.fetch_add(1, Ordering::Relaxed);
         // The call takes effect even if its result may not be read, and must not be made again.
         let mut unread = None;
-        let ran = admitted.run(|| unread = self.journal.keep_if_cancelled(|| pair(call, WITHHELD)));
+        let ran = admitted
+            .run(|| unread = self.session_writer.keep_if_cancelled(|| pair(call, WITHHELD)));
         let ran = ran.await;
-        unread.into_iter().for_each(Contingency::dismiss);
-        self.journal.keep(pair(call, ran.result.as_deref().unwrap_or(WITHHELD))).await?;
+        unread.into_iter().for_each(KeepOnCancel::dismiss);
+        self.session_writer.keep(pair(call, ran.result.as_deref().unwrap_or(WITHHELD))).await?;
         self.nested.check()?;
         let output = ran.result?;
 
@@ -162,7 +168,7 @@ impl Loop {
             name: tool.into(),
             output: output.clone(),
         });
-        self.notify(seat.agent, HookEvent::ToolEnd { tool, call_id, succeeded: ran.succeeded })
+        self.notify(active.agent, HookEvent::ToolEnd { tool, call_id, succeeded: ran.succeeded })
             .await?;
         Ok(output)
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Runner;
-use super::journal::Journal;
+use super::session_writer::SessionWriter;
 use super::turns::{Loop, Shared};
 use crate::guard::{
     Check, Cleared, Decision, Guard, Guardrails, Ledger, Redaction, Report, Stage, Stop,
@@ -24,7 +24,7 @@ pub struct Checked {
 
 /// A piece of a text, in code points.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Span {
+pub struct RedactedSpan {
     /// Where it starts.
     pub start: usize,
     /// Where what follows it starts.
@@ -56,14 +56,14 @@ impl Checked {
     }
 
     /// What was redacted from `original`, which is the text that was checked.
-    pub fn spans(&self, original: &str) -> Vec<Span> {
+    pub fn spans(&self, original: &str) -> Vec<RedactedSpan> {
         let (mut bytes, mut code_points) = (0, 0);
         let mut advance = |to: usize| {
             code_points += original[bytes..to].chars().count();
             bytes = to;
             code_points
         };
-        let span = |Redaction { range, label }: &Redaction| Span {
+        let span = |Redaction { range, label }: &Redaction| RedactedSpan {
             start: advance(range.start),
             end: advance(range.end),
             kind: label.clone(),
@@ -121,6 +121,6 @@ impl Runner {
     pub(crate) fn outside_a_run(&self, context: Context, ledger: Ledger) -> (Call, Arc<Ledger>) {
         let shared = Shared::new(self.0.clone(), Guardrails::default(), ledger);
         let call = Call { context, ..Call::default() };
-        (Loop::new(shared.clone(), call, Journal::default()).call, shared.ledger.clone())
+        (Loop::new(shared.clone(), call, SessionWriter::default()).call, shared.ledger.clone())
     }
 }

@@ -33,7 +33,7 @@ impl Loop {
         if input.is_empty() {
             return Err(Cause::InvalidRequest("the input has no message".into()));
         }
-        let mut conversation = self.journal.history().await?;
+        let mut conversation = self.session_writer.history().await?;
         let first = conversation.len();
         conversation.extend(input);
         for message in &conversation {
@@ -58,7 +58,7 @@ impl Loop {
             check.call.conversation = check.earlier_messages(&guards, first).await?;
         }
         self.call.conversation = check.messages(&blocking, sent.clone()).await?;
-        *self.journal.pending() = self.call.conversation[sent.clone()].to_vec();
+        *self.session_writer.pending() = self.call.conversation[sent.clone()].to_vec();
         Ok(Race {
             check: Check { call: self.call.clone(), racing: true, ..check },
             guards: racing,
@@ -88,7 +88,7 @@ impl Loop {
         self.call.conversation =
             check.messages(&guards, all).await.inspect_err(|_| trace::forget_text())?;
         if !guards.is_empty() {
-            self.shared.ledger.mask_known_values(self.journal.pending())?;
+            self.shared.ledger.mask_known_values(self.session_writer.pending())?;
         }
         Ok(Race { check, guards: Vec::new(), messages: 0..0 })
     }

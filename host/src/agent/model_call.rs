@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
 use super::input::Race;
-use super::turns::{Loop, Seat};
+use super::turns::{ActiveAgent, Loop};
 use super::{Agent, Cause, Event};
-use crate::guard::{Check, Guard, Release, Stage, combined};
+use crate::guard::{Check, Guard, OutputStream, Stage, combined};
 use crate::model::{Chunks, ModelError, Reply, Request, Settings, ToolChoice, asking_for};
 use crate::trace::{Gate, Span, SpanData};
 use crate::{Schema, Usage};
@@ -23,12 +23,12 @@ impl Loop {
     /// An agent's first turn has an `opening`, before whose end nothing is shown.
     pub async fn turn(
         &self,
-        seat: Seat<'_>,
+        active: ActiveAgent<'_>,
         settings: &Settings,
         insist_on_schema: bool,
         mut opening: Option<Race>,
     ) -> Result<Option<Reply>, Cause> {
-        let agent = seat.agent;
+        let agent = active.agent;
         if let Some(no_race) = opening.take_if(|race| race.is_empty()) {
             self.open(agent, no_race).await?;
         }
@@ -38,7 +38,7 @@ impl Loop {
                 agent.name
             ))
         })?;
-        let mut tools = &seat.toolbox.definitions[..];
+        let mut tools = &active.toolbox.definitions[..];
         match &agent.output_schema {
             Some(_) if insist_on_schema => tools = &[],
             Some(schema) => instructions = asking_for(schema, &instructions),
@@ -59,7 +59,7 @@ impl Loop {
         };
 
         let guards = combined(Stage::Output, [&self.run_wide, &agent.guardrails]);
-        let mut release = Release::new(self.output_check(), &guards);
+        let mut release = OutputStream::new(self.output_check(), &guards);
         let mut span = Span::start(SpanData::Generation {
             model: agent.model.name().into(),
             api: agent.model.api().into(),
@@ -145,7 +145,7 @@ impl Loop {
     async fn show(
         &self,
         mut chunks: UnboundedReceiver<String>,
-        release: &mut Release,
+        release: &mut OutputStream,
     ) -> Result<(), Cause> {
         let mut arrived = Vec::new();
         while chunks.recv_many(&mut arrived, usize::MAX).await > 0 {

@@ -8,7 +8,7 @@ use futures::future::BoxFuture;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Cause;
-use super::journal::Journal;
+use super::session_writer::SessionWriter;
 use super::turns::{Loop, Shared};
 use crate::call::{MAX_AGENT_DEPTH, RunAgent};
 use crate::guard::Decision;
@@ -94,7 +94,7 @@ fn run(
     call: Call,
     input: Message,
 ) -> BoxFuture<'static, Result<String, Cause>> {
-    Box::pin(
-        async move { Ok(Loop::new(shared, call, Journal::default()).run(vec![input]).await?.text) },
-    )
+    Box::pin(async move {
+        Ok(Loop::new(shared, call, SessionWriter::default()).run(vec![input]).await?.text)
+    })
 }

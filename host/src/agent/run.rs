@@ -7,7 +7,7 @@ use futures::future::{BoxFuture, Either};
 use futures::stream::{self, BoxStream, StreamExt};
 use tokio::sync::mpsc::{self, UnboundedSender};
 
-use super::journal::Journal;
+use super::session_writer::SessionWriter;
 use super::turns::{Loop, Shared};
 use super::{Cause, Event, RunError, RunResult, Runner, Summary};
 use crate::guard::{Guard, Guardrails, Ledger, Stage};
@@ -172,7 +172,7 @@ impl Run {
         let _stop_monitors = Abandon(&shared.ledger);
 
         let call = Call { agent: agent.into(), context: self.context.clone(), ..Call::default() };
-        let mut run = Loop::new(shared.clone(), call, Journal::new(self.session));
+        let mut run = Loop::new(shared.clone(), call, SessionWriter::new(self.session));
         (run.events, run.settings, run.max_turns) = (events, self.settings, self.max_turns);
         let outcome: Result<_, Cause> = run.run(self.input.0).await;
 
@@ -184,7 +184,7 @@ impl Run {
             tool_calls: shared.tool_calls.load(Ordering::Relaxed),
             trace_id: trace::current_trace_id(),
             context: self.context,
-            messages: run.journal.into_messages(),
+            messages: run.session_writer.into_messages(),
         };
         match outcome {
             Ok(answer) => Ok(RunResult {

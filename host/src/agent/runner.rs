@@ -13,9 +13,9 @@ use crate::trace::Tracer;
 
 /// Runs agents. It is immutable, and cheap to clone.
 #[derive(Clone)]
-pub struct Runner(pub(super) Arc<Team>);
+pub struct Runner(pub(super) Arc<AgentSet>);
 
-pub(super) struct Team {
+pub(super) struct AgentSet {
     pub agents: IndexMap<Arc<str>, (Agent, Toolbox)>,
     pub default_agent: Option<String>,
     pub guardrails: Guardrails,
@@ -147,7 +147,7 @@ impl RunnerBuilder {
         let agents =
             agents.into_iter().zip(toolboxes).map(|((name, agent), tools)| (name, (agent, tools)));
         let Self { default_agent, guardrails, hooks, tracer, .. } = self;
-        Ok(Runner(Arc::new(Team {
+        Ok(Runner(Arc::new(AgentSet {
             agents: agents.collect(),
             default_agent,
             guardrails,

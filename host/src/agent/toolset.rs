@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::journal::Journal;
 use super::run::Abandon;
+use super::session_writer::SessionWriter;
 use super::toolbox::Toolbox;
 use super::turns::{Loop, Shared};
 use super::{Agent, Cause, Runner};
@@ -54,7 +54,7 @@ impl Toolset {
         let shared = Shared::new(self.runner.0.clone(), guardrails, Ledger::default());
         let _stop_monitors = Abandon(&shared.ledger);
         let call = Call { agent: self.holder.0.name.clone(), context, ..Call::default() };
-        let run = Loop::new(shared.clone(), call, Journal::default());
+        let run = Loop::new(shared.clone(), call, SessionWriter::default());
         let calling = async {
             let answer = self.call_in(&run, name, arguments).await;
             shared.ledger.close().await;

@@ -7,9 +7,9 @@ use parking_lot::Mutex;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::input::Race;
-use super::journal::Journal;
 use super::nested::Nested;
-use super::runner::Team;
+use super::runner::AgentSet;
+use super::session_writer::SessionWriter;
 use super::toolbox::Toolbox;
 use super::{Agent, BuildError, Cause, DEFAULT_MAX_TURNS, Event, Handoff};
 use crate::guard::{Guardrails, Ledger};
@@ -20,7 +20,7 @@ use crate::{Call, HookEvent, Message, Usage};
 
 /// What a run shares with the agents nested in it.
 pub struct Shared {
-    pub team: Arc<Team>,
+    pub agents: Arc<AgentSet>,
     pub guardrails: Guardrails,
     pub ledger: Arc<Ledger>,
     pub usage: Mutex<Usage>,
@@ -29,10 +29,10 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub fn new(team: Arc<Team>, guardrails: Guardrails, ledger: Ledger) -> Arc<Self> {
+    pub fn new(agents: Arc<AgentSet>, guardrails: Guardrails, ledger: Ledger) -> Arc<Self> {
         let (usage, tool_calls, nested_runs) = Default::default();
         Arc::new(Self {
-            team,
+            agents,
             guardrails,
             ledger: Arc::new(ledger),
             usage,
@@ -47,7 +47,7 @@ pub struct Loop {
     /// The agent in charge, and the conversation as its model reads it.
     pub call: Call,
     pub nested: Arc<Nested>,
-    pub journal: Journal,
+    pub session_writer: SessionWriter,
     pub events: Option<UnboundedSender<Event>>,
     pub settings: Settings,
     pub max_turns: Option<u32>,
@@ -57,7 +57,7 @@ pub struct Loop {
 }
 
 /// An agent's final output.
-pub struct Answer {
+pub struct FinalOutput {
     pub text: String,
     pub structured: bool,
     pub truncated: bool,
@@ -65,7 +65,7 @@ pub struct Answer {
 
 /// An agent and what it may call.
 #[derive(Clone, Copy)]
-pub struct Seat<'a> {
+pub struct ActiveAgent<'a> {
     pub agent: &'a Agent,
     pub toolbox: &'a Toolbox,
 }
@@ -83,13 +83,13 @@ enum Arrival {
 }
 
 /// How it ends.
-pub enum Departure {
-    Answer(Answer),
+pub enum AgentEnd {
+    FinalOutput(FinalOutput),
     Handoff(Transfer),
 }
 
 impl Loop {
-    pub fn new(shared: Arc<Shared>, mut call: Call, journal: Journal) -> Self {
+    pub fn new(shared: Arc<Shared>, mut call: Call, session_writer: SessionWriter) -> Self {
         let nested = Arc::new(Nested::new(shared.clone()));
         call.agents = Some(nested.clone());
         // A judge under the guardrails that it serves would judge itself without end.
@@ -100,7 +100,7 @@ impl Loop {
             shared,
             call,
             nested,
-            journal,
+            session_writer,
             events: None,
             settings,
             max_turns: None,
@@ -109,16 +109,16 @@ impl Loop {
         }
     }
 
-    pub async fn run(&mut self, input: Vec<Message>) -> Result<Answer, Cause> {
-        let team = self.shared.team.clone();
+    pub async fn run(&mut self, input: Vec<Message>) -> Result<FinalOutput, Cause> {
+        let agents = self.shared.agents.clone();
         let mut arrival = Arrival::Start(input);
         loop {
-            let seat = seat(&team, self.call.agent())?;
-            self.max_turns = self.max_turns.or(seat.agent.max_turns).or(Some(DEFAULT_MAX_TURNS));
-            let mut span = seat.span();
-            match span.scope(self.take_charge(seat, arrival)).await {
-                Ok(Departure::Answer(answer)) => return Ok(answer),
-                Ok(Departure::Handoff(transfer)) => {
+            let active = active(&agents, self.call.agent())?;
+            self.max_turns = self.max_turns.or(active.agent.max_turns).or(Some(DEFAULT_MAX_TURNS));
+            let mut span = active.span();
+            match span.scope(self.take_charge(active, arrival)).await {
+                Ok(AgentEnd::FinalOutput(answer)) => return Ok(answer),
+                Ok(AgentEnd::Handoff(transfer)) => {
                     self.call.agent = transfer.handoff.target.as_str().into();
                     arrival = Arrival::Handoff(transfer);
                 }
@@ -130,28 +130,32 @@ impl Loop {
         }
     }
 
-    async fn take_charge(&mut self, seat: Seat<'_>, arrival: Arrival) -> Result<Departure, Cause> {
+    async fn take_charge(
+        &mut self,
+        active: ActiveAgent<'_>,
+        arrival: Arrival,
+    ) -> Result<AgentEnd, Cause> {
         if let Some(ToolChoice::Tool(name)) = &self.settings.tool_choice
-            && seat.toolbox.find(name).is_none()
+            && active.toolbox.find(name).is_none()
         {
-            let advice = suggest(name, seat.toolbox.names());
+            let advice = suggest(name, active.toolbox.names());
             return Err(Cause::InvalidRequest(format!(
                 "the tool choice `{name}` is no tool; {advice}"
             )));
         }
         let race = match arrival {
-            Arrival::Start(input) => self.admit_input(seat.agent, input).await?,
+            Arrival::Start(input) => self.admit_input(active.agent, input).await?,
             Arrival::Handoff(Transfer { handoff, call_id }) => {
-                self.admit_handoff(seat.agent, &handoff, &call_id).await?
+                self.admit_handoff(active.agent, &handoff, &call_id).await?
             }
         };
         let mut opening = Some(race);
-        let mut settings = self.settings.or(&seat.agent.settings);
+        let mut settings = self.settings.or(&active.agent.settings);
         // Many servers drop tool calls beside a schema, so it is first asked for in words.
-        let mut insist_on_schema = seat.toolbox.definitions.is_empty();
+        let mut insist_on_schema = active.toolbox.definitions.is_empty();
         loop {
             self.count_turn()?;
-            let turn = self.turn(seat, &settings, insist_on_schema, opening.take()).await;
+            let turn = self.turn(active, &settings, insist_on_schema, opening.take()).await;
             let reply = match turn {
                 Ok(Some(reply)) => reply,
                 Ok(None) => {
@@ -159,26 +163,26 @@ impl Loop {
                     continue;
                 }
                 Err(cause @ Cause::OutputBlocked { .. }) => {
-                    return self.journal.keep([]).await.and(Err(cause));
+                    return self.session_writer.keep([]).await.and(Err(cause));
                 }
                 Err(cause) => return Err(cause),
             };
             if reply.message.tool_calls.is_empty() {
-                let answer = Answer {
+                let answer = FinalOutput {
                     text: reply.message.content.clone(),
-                    structured: seat.agent.output_schema.is_some(),
+                    structured: active.agent.output_schema.is_some(),
                     truncated: reply.truncated,
                 };
-                self.journal.keep([reply.message]).await?;
-                self.notify(seat.agent, HookEvent::AgentEnd).await?;
-                return Ok(Departure::Answer(answer));
+                self.session_writer.keep([reply.message]).await?;
+                self.notify(active.agent, HookEvent::AgentEnd).await?;
+                return Ok(AgentEnd::FinalOutput(answer));
             }
             // A forced choice is for one call, or the model could never stop calling.
             for settings in [&mut settings, &mut self.settings] {
                 settings.tool_choice.take_if(|choice| choice.forces_a_call());
             }
-            if let Some(transfer) = self.run_calls(seat, reply.message).await? {
-                return Ok(Departure::Handoff(transfer));
+            if let Some(transfer) = self.run_calls(active, reply.message).await? {
+                return Ok(AgentEnd::Handoff(transfer));
             }
         }
     }
@@ -199,7 +203,7 @@ impl Loop {
     }
 
     pub async fn notify(&self, agent: &Agent, event: HookEvent<'_>) -> Result<(), Cause> {
-        for hooks in self.shared.team.hooks.iter().chain(&agent.hooks) {
+        for hooks in self.shared.agents.hooks.iter().chain(&agent.hooks) {
             let heard = hooks.on_event(event, &self.call).await;
             self.nested.check()?;
             heard.map_err(|error| Cause::Hook(format!("{error:#}")))?;
@@ -215,20 +219,20 @@ impl Loop {
     }
 }
 
-fn seat<'a>(team: &'a Team, name: &str) -> Result<Seat<'a>, Cause> {
-    let (agent, toolbox) = team.agents.get(name).ok_or_else(|| {
-        Cause::InvalidRequest(match team.agents.is_empty() {
+fn active<'a>(agents: &'a AgentSet, name: &str) -> Result<ActiveAgent<'a>, Cause> {
+    let (agent, toolbox) = agents.agents.get(name).ok_or_else(|| {
+        Cause::InvalidRequest(match agents.agents.is_empty() {
             true => "there is no agent to run".into(),
             false => {
-                let advice = suggest(name, team.agents.keys().map(|name| &**name));
+                let advice = suggest(name, agents.agents.keys().map(|name| &**name));
                 BuildError::UnknownAgent { name: name.into(), advice }.to_string()
             }
         })
     })?;
-    Ok(Seat { agent, toolbox })
+    Ok(ActiveAgent { agent, toolbox })
 }
 
-impl Seat<'_> {
+impl ActiveAgent<'_> {
     fn span(self) -> Span {
         Span::start(SpanData::Agent {
             name: self.agent.name.clone(),

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use toml_edit::{DocumentMut, InlineTable, Item, Table, Value};
 
 use super::package::check_name;
-use super::{Inspection, Whence};
+use super::{Inspection, PluginSource};
 use crate::config::{Config, ConfigError};
 use crate::deployment;
 use crate::dirs::replace_file;
@@ -18,7 +18,7 @@ use crate::sandbox::Sandbox;
 /// What to [`add`].
 pub struct Addition {
     /// Where the component is.
-    pub whence: Whence,
+    pub source: PluginSource,
     /// Its name in the configuration, if not the one that it has there.
     pub name: Option<String>,
     /// The SHA-256 that it must have.
@@ -30,20 +30,20 @@ pub struct Addition {
 /// Gives a plugin a table in the file of `config`, with its digest pinned. One that is not in a
 /// registry is copied to the first plugin directory. After an error, nothing has changed.
 pub async fn add(config: &Config, addition: Addition, sandbox: &Sandbox) -> Result<Inspection> {
-    let Addition { whence, name, sha256, replace } = addition;
-    let name = name.unwrap_or_else(|| whence.name());
+    let Addition { source, name, sha256, replace } = addition;
+    let name = name.unwrap_or_else(|| source.name());
     check_name(&name)
         .map_err(|error| ConfigError::new(format!("{error} (choose one with `--name`)")))?;
-    let wasm = whence.fetch(sha256.as_deref()).await?;
+    let wasm = source.fetch(sha256.as_deref()).await?;
     let inspection =
-        Inspection::unstarted(&name, whence.to_string(), &wasm, sandbox).await?.under(config);
+        Inspection::unstarted(&name, source.to_string(), &wasm, sandbox).await?.under(config);
     let is_taken = is_another(config, &name, &wasm, &inspection.sha256).await;
 
     let (directory, _) =
         deployment::plugin_directories(config).into_iter().next().unwrap_or_default();
     let copy = directory.join(format!("{name}.wasm"));
-    let (source, copy) = match &whence {
-        Whence::Registry(reference) => (reference.to_string(), None),
+    let (source, copy) = match &source {
+        PluginSource::Registry(reference) => (reference.to_string(), None),
         _ => (copy.to_string_lossy().replace('\\', "/"), Some(config.directory().join(copy))),
     };
     let _turn = wait_for_turn(config.directory());

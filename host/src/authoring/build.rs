@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 
-use super::{Package, kit, toolchains};
+use super::{Package, embedded_sdks, toolchains};
 use crate::dirs::replace_file;
 use crate::sandbox::Sandbox;
 
@@ -32,7 +32,7 @@ pub struct Built {
 /// be watching it.
 pub async fn build(directory: &Path, also_into: Option<&Path>, sandbox: &Sandbox) -> Result<Built> {
     let package = Package::read(directory)?;
-    kit::install(&package.directory, package.language)
+    embedded_sdks::install(&package.directory, package.language)
         .with_context(|| format!("cannot write the SDK into {}", directory.display()))?;
     let wasm = fs::read(toolchains::compile(&package).await?)?;
     tracing::info!("compiling it for the sandbox");

@@ -5,7 +5,7 @@ use std::slice;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Whence;
+use super::PluginSource;
 use crate::config::{Config, ConfigError};
 use crate::deployment::{self, Deployment, Scope};
 use crate::sandbox::{Directory, Examined, Grants, Plugin, PluginSpec, Sandbox};
@@ -64,9 +64,9 @@ pub async fn inspect(
         let loaded = deployment.map(|all| all.plugin(plugin).cloned());
         return Ok(inspection.started(loaded.map_err(|error| error.to_string())));
     }
-    let whence: Whence = plugin.parse().map_err(ConfigError::new)?;
-    let (name, wasm) = (whence.name(), whence.fetch(None).await?);
-    let inspection = Inspection::unstarted(&name, whence.to_string(), &wasm, sandbox).await?;
+    let source: PluginSource = plugin.parse().map_err(ConfigError::new)?;
+    let (name, wasm) = (source.name(), source.fetch(None).await?);
+    let inspection = Inspection::unstarted(&name, source.to_string(), &wasm, sandbox).await?;
     let loaded = sandbox.load(PluginSpec::new(name, wasm)).await;
     Ok(inspection.started(loaded.map(Some).map_err(|error| error.to_string())))
 }

@@ -4,20 +4,20 @@
 mod add;
 mod build;
 mod cases;
+mod embedded_sdks;
 mod inspect;
-mod kit;
 mod package;
+mod plugin_source;
 mod scaffold;
 mod streaming;
+mod test_runner;
 mod toolchains;
-mod trial;
-mod whence;
 
 pub use add::{Addition, add};
 pub use build::{Built, Changes, build, warn_if_unbuilt};
 pub use cases::CASES_FILE;
 pub use inspect::{Inspection, Need, inspect};
 pub use package::{Kind, Language, Package};
+pub use plugin_source::PluginSource;
 pub use scaffold::scaffold;
-pub use trial::{CaseResult, Trial};
-pub use whence::Whence;
+pub use test_runner::{CaseResult, TestRunner};

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
 
 use super::package::check_name;
-use super::{CASES_FILE, Kind, Language, kit};
+use super::{CASES_FILE, Kind, Language, embedded_sdks};
 use crate::config::{ConfigError, DEFAULT_FILE};
 
 static TEMPLATES: Dir = include_dir!("$CARGO_MANIFEST_DIR/host/templates");
@@ -62,7 +62,7 @@ pub fn scaffold(directory: &Path, kind: Kind, language: Language) -> Result<&'st
                 .fold(text.to_owned(), |text, (blank, value)| text.replace(blank, value));
             crate::dirs::replace_file(&directory.join(target), text.as_bytes())?;
         }
-        kit::install(directory, language)
+        embedded_sdks::install(directory, language)
     };
     write().with_context(|| format!("cannot write in {}", directory.display()))?;
     Ok(code)

@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use crate::guard::{Check, Guard, Release, Stop};
+use crate::guard::{Check, Guard, OutputStream, Stop};
 
 /// The host checks a stream every few words, so this many places for the first check put a later
 /// one at every place in a short text.
@@ -31,7 +31,7 @@ pub async fn difference(guard: &Guard, text: &str, fresh: impl Fn() -> Check) ->
 }
 
 async fn release(guard: &Guard, text: &str, cuts: &[usize], check: Check) -> Result<String, Stop> {
-    let mut release = Release::new(check, slice::from_ref(guard));
+    let mut release = OutputStream::new(check, slice::from_ref(guard));
     for &cut in cuts {
         let start = release.written().len();
         release.push(&text[start..cut]);

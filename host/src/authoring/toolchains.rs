@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use super::kit::KIT;
+use super::embedded_sdks::SDK_FOLDER;
 use super::{Language, Package};
 
 /// The helper is written against this version's bindings. jco's is pinned in `package.json`.
@@ -46,7 +46,7 @@ async fn rust(package: &Package) -> Result<PathBuf> {
 
 async fn python(package: &Package) -> Result<()> {
     const ADVICE: &str = "install Python 3.10 or later, with its `venv` module";
-    let venv = package.directory.join(KIT).join("venv");
+    let venv = package.directory.join(SDK_FOLDER).join("venv");
     let (interpreter, programs) =
         if cfg!(windows) { ("python", "Scripts") } else { ("python3", "bin") };
     let program = |name| command(package, venv.join(programs).join(name));
@@ -57,7 +57,7 @@ async fn python(package: &Package) -> Result<()> {
     // A virtual environment does not survive a move.
     let place = venv.canonicalize().unwrap_or(venv.clone());
     if !is_installed(&venv, &json!([place.to_string_lossy(), requirements])) {
-        tracing::info!("installing {} into {KIT}/venv", requirements.join(", "));
+        tracing::info!("installing {} into {SDK_FOLDER}/venv", requirements.join(", "));
         let mut create = command(package, interpreter);
         create.args(["-m", "venv", "--clear"]).arg(&venv);
         run(create, ADVICE).await?;
@@ -117,7 +117,7 @@ fn describe(package: &Package, folder: &str) -> Result<String> {
         "needs": settings.needs,
     });
     fs::write(
-        package.directory.join(KIT).join(folder).join("manifest.json"),
+        package.directory.join(SDK_FOLDER).join(folder).join("manifest.json"),
         manifest.to_string(),
     )?;
     Ok(format!("{}-plugin", settings.kind.as_str()))

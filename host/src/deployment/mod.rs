@@ -3,7 +3,6 @@
 mod assemble;
 pub mod bundled;
 mod catalog;
-mod exposure;
 mod inventory;
 mod loading;
 mod mcp;
@@ -11,6 +10,7 @@ mod models;
 mod plan;
 mod plugins;
 mod reload;
+mod served_targets;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -24,7 +24,6 @@ use crate::guard::Guard;
 use crate::sandbox::{Plugin, Sandbox};
 use catalog::Catalog;
 pub(crate) use catalog::{plugin_directories, read_component};
-pub(crate) use exposure::{Exposure, Target};
 pub(crate) use inventory::component;
 pub use inventory::{Listed, inventory};
 use mcp::Servers;
@@ -32,6 +31,7 @@ use models::Models;
 use plan::Plan;
 use plugins::Plugins;
 pub use reload::{Live, LiveOptions, ReloadError, Status};
+pub(crate) use served_targets::{ServedTargets, Target};
 
 /// How much of a configuration to load.
 #[derive(Clone, Copy, Debug)]
@@ -57,7 +57,7 @@ pub struct Deployment {
     toolset: Option<Toolset>,
     models: Models,
     servers: Servers,
-    exposure: Exposure,
+    served_targets: ServedTargets,
     plugins: IndexMap<String, Plugin>,
     /// The file of each plugin that came from one.
     files: HashMap<String, PathBuf>,
@@ -102,7 +102,7 @@ impl Deployment {
         guards.retain(|guard| seen.insert(guard.name().to_owned()));
         let mut models = Models::kept(earlier, config);
         let (runner, toolset) = assemble::runner(config, &plan, &plugins, &mut models)?;
-        let exposure = Exposure::resolve(config, &mut models, earlier)?;
+        let served_targets = ServedTargets::resolve(config, &mut models, earlier)?;
         let file = |name: &String| Some((name.clone(), catalog.locate(name).ok()?.path()?.into()));
         let files = plan.plugins.keys().filter_map(file).collect();
         let (plugins, servers) = plugins.into_loaded();
@@ -112,7 +112,7 @@ impl Deployment {
             toolset,
             models,
             servers,
-            exposure,
+            served_targets,
             plugins,
             files,
             guards,
@@ -124,8 +124,8 @@ impl Deployment {
         &self.config
     }
 
-    pub(crate) fn exposure(&self) -> &Exposure {
-        &self.exposure
+    pub(crate) fn served_targets(&self) -> &ServedTargets {
+        &self.served_targets
     }
 
     /// Runs the agents.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::document::Document;
-use super::group::{Groups, Material};
+use super::group::{CheckedText, Groups};
 use super::marks::Mark;
 use super::{Guard, Ledger, Payload, Stage, Stop};
 use crate::trace::Gate;
@@ -93,9 +93,9 @@ impl Check {
         &self,
         guards: &[Guard],
         document: &Document<'_>,
-        material: &dyn Material,
+        checked: &dyn CheckedText,
     ) -> Result<Cleared, Stop> {
-        let (marks, edits) = self.find(guards, material).await?;
+        let (marks, edits) = self.find(guards, checked).await?;
         self.gate.open();
         let locate = |mark: Mark| {
             let places = document.sources(&mark.range).map(|(_, place)| place);
@@ -164,18 +164,18 @@ impl Check {
     async fn find(
         &self,
         guards: &[Guard],
-        material: &dyn Material,
+        checked: &dyn CheckedText,
     ) -> Result<(Vec<Mark>, Edits), Stop> {
-        self.ledger.reserve_placeholders(material.text());
-        let marks = Groups::new(guards).advance(self, material, false).await?.marks;
-        let edits = self.ledger.vault.lock().edits(&marks, material.text());
+        self.ledger.reserve_placeholders(checked.text());
+        let marks = Groups::new(guards).advance(self, checked, false).await?.marks;
+        let edits = self.ledger.vault.lock().edits(&marks, checked.text());
         Ok((marks, edits))
     }
 }
 
 type Edits = Vec<(Range<usize>, String)>;
 
-impl Material for Document<'_> {
+impl CheckedText for Document<'_> {
     fn text(&self) -> &str {
         self.text()
     }
@@ -238,7 +238,7 @@ impl<'a> Messages<'a> {
     }
 }
 
-impl Material for Messages<'_> {
+impl CheckedText for Messages<'_> {
     fn text(&self) -> &str {
         self.document.text()
     }

@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use futures::stream::{FuturesUnordered, StreamExt};
 
+use super::guard_call::GuardCall;
 use super::marks::{self, Mark, Masked, Settled};
-use super::member::Member;
 use super::vault::Vault;
 use super::{Check, Decision, Guard, MAX_SUBJECT_BYTES, Payload, Stop, Subject};
 use crate::Call;
 
 /// What is being checked.
-pub trait Material: Sync {
+pub trait CheckedText: Sync {
     /// The text so far.
     fn text(&self) -> &str;
 
@@ -30,7 +30,7 @@ pub trait Material: Sync {
     }
 }
 
-impl Material for String {
+impl CheckedText for String {
     fn text(&self) -> &str {
         self
     }
@@ -45,27 +45,27 @@ impl Groups {
         Self(guards.chunk_by(|a, b| a.group() == b.group()).map(Group::new).collect())
     }
 
-    /// Judges what has been added to `material`. Unless it is `partial`, that settles all of it.
+    /// Judges what has been added to `checked`. Unless it is `partial`, that settles all of it.
     pub async fn advance(
         &mut self,
         check: &Check,
-        material: &dyn Material,
+        checked: &dyn CheckedText,
         partial: bool,
     ) -> Result<Settled, Stop> {
-        let mut settled = Settled { end: material.text().len(), marks: Vec::new() };
+        let mut settled = Settled { end: checked.text().len(), marks: Vec::new() };
         if settled.end > MAX_SUBJECT_BYTES {
-            let is_enforced = self.0.iter().any(|group| !group.members.is_empty());
+            let is_enforced = self.0.iter().any(|group| !group.guard_calls.is_empty());
             return if is_enforced { Err(Stop::TooLarge(check.stage)) } else { Ok(settled) };
         }
         for group in &mut self.0 {
-            settled = group.advance(check, material, settled, partial).await?;
+            settled = group.advance(check, checked, settled, partial).await?;
         }
         Ok(settled)
     }
 }
 
 struct Group {
-    members: Vec<Member>,
+    guard_calls: Vec<GuardCall>,
     monitors: Vec<Guard>,
     /// What the group reads: the text that earlier groups settled, without what they redacted.
     view: Masked,
@@ -79,14 +79,14 @@ struct Group {
 impl Group {
     fn new(guards: &[Guard]) -> Self {
         let (monitors, enforced): (Vec<_>, _) = guards.iter().cloned().partition(Guard::is_monitor);
-        let members = enforced.into_iter().map(Member::new).collect();
-        Self { members, monitors, view: Masked::default(), vault: None, pending: Vec::new() }
+        let guard_calls = enforced.into_iter().map(GuardCall::new).collect();
+        Self { guard_calls, monitors, view: Masked::default(), vault: None, pending: Vec::new() }
     }
 
     async fn advance(
         &mut self,
         check: &Check,
-        material: &dyn Material,
+        checked: &dyn CheckedText,
         earlier: Settled,
         partial: bool,
     ) -> Result<Settled, Stop> {
@@ -95,9 +95,9 @@ impl Group {
             true => &mut unused,
             false => self.vault.get_or_insert_with(|| check.ledger.vault.lock().clone()),
         };
-        self.view.extend(material.text(), &earlier, vault);
+        self.view.extend(checked.text(), &earlier, vault);
         let mut call = Call { for_guardrail: true, ..check.call.clone() };
-        let payload = material.payload(vault.edits(&earlier.marks, material.text()), &mut call);
+        let payload = checked.payload(vault.edits(&earlier.marks, checked.text()), &mut call);
         self.pending.extend(earlier.marks);
 
         let subject = Subject {
@@ -107,14 +107,14 @@ impl Group {
             partial,
             payload,
         };
-        self.judge(check, material, subject, &call).await?;
+        self.judge(check, checked, subject, &call).await?;
         Ok(self.settle(if partial { self.settled_by_all() } else { earlier.end }))
     }
 
     async fn judge(
         &mut self,
         check: &Check,
-        material: &dyn Material,
+        checked: &dyn CheckedText,
         blank: Subject,
         call: &Call,
     ) -> Result<(), Stop> {
@@ -132,20 +132,21 @@ impl Group {
                 let (owned, subject, call) = (check.clone(), subject_from(0), call.clone());
                 check.ledger.monitor(async move {
                     // A monitored guard's verdict and failure are reported, and stop nothing.
-                    let _ = Member::new(guard).judge(&owned, subject, &call, &|_| true).await;
+                    let _ = GuardCall::new(guard).judge(&owned, subject, &call, &|_| true).await;
                 });
             }
         }
 
         let is_redactable = |range: &Range<usize>| {
-            view.original_range(range).is_none_or(|range| material.is_redactable(&range))
+            view.original_range(range).is_none_or(|range| checked.is_redactable(&range))
         };
         let mut running = FuturesUnordered::new();
-        for member in &mut self.members {
-            if !blank.partial || (!member.awaits_whole && member.settled < view.text.len()) {
-                running.push(member.judge(
+        for guard_call in &mut self.guard_calls {
+            if !blank.partial || (!guard_call.awaits_whole && guard_call.settled < view.text.len())
+            {
+                running.push(guard_call.judge(
                     check,
-                    subject_from(member.settled),
+                    subject_from(guard_call.settled),
                     call,
                     &is_redactable,
                 ));
@@ -166,13 +167,13 @@ impl Group {
     }
 
     fn settled_by_all(&self) -> usize {
-        let least = self.members.iter().map(|member| member.settled).min();
+        let least = self.guard_calls.iter().map(|guard_call| guard_call.settled).min();
         self.view.original_start(least.unwrap_or(self.view.text.len()))
     }
 
     /// Gives up the original as far as `end`, or to the start of a mark that `end` would cut.
     fn settle(&mut self, end: usize) -> Settled {
-        for finding in self.members.iter_mut().flat_map(Member::take_findings) {
+        for finding in self.guard_calls.iter_mut().flat_map(GuardCall::take_findings) {
             let range = self.view.original_range(&finding.range);
             self.pending.extend(range.map(|range| Mark::new(range, finding.label)));
         }

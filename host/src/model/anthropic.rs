@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::anthropic_reply::AnthropicDecoder;
 use super::body::Body;
 use super::dialect::{Decoder, Dialect, Form, instructions_with_schema, present};
-use super::history::{CallIds, Part, parts};
+use super::reasoning_replay::{CallIds, Part, parts};
 use super::strict::anthropic_schema;
 use super::{Endpoint, Request, Settings, ToolChoice};
 use crate::tool::Definition;

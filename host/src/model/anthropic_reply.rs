@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Map, Value};
 
 use super::dialect::{Decoder, Unusable, parse, reported, text};
-use super::history::{Slot, outline};
+use super::reasoning_replay::{Slot, outline};
 use super::{ModelError, Reply};
 use crate::json::items;
 use crate::message::arguments_text;

@@ -14,7 +14,7 @@ use tokio::sync::OnceCell;
 use url::Url;
 
 use super::dialect::{Demand, Form, server_message};
-use super::history::has_outline;
+use super::reasoning_replay::has_outline;
 use super::{Api, Chunks, Endpoint, InvalidEndpoint, Model, ModelError, Reply, Request, retry};
 use crate::net::{self, root_cause};
 use crate::text::excerpt;

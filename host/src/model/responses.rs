@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::body::Body;
 use super::dialect::{Decoder, Dialect, Form, OPENAI, instructions_with_schema, present};
-use super::history::{CallIds, Part, parts};
+use super::reasoning_replay::{CallIds, Part, parts};
 use super::responses_reply::ResponsesDecoder;
 use super::strict::openai_format;
 use super::{Endpoint, Request, Settings, ToolChoice};

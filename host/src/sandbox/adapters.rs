@@ -31,19 +31,19 @@ impl Guardrail for WasmGuardrail {
         let (tool, text, partial) = (subject.tool.as_deref(), &*subject.text, subject.partial);
         let lowered = guardrail::Subject { stage, agent: call.agent(), tool, text, partial };
 
-        let Loaded { cell, code, .. } = &*self.plugin;
-        let answer = cell.call(code, Purpose::of(call, false), async |store, instance| {
+        let Loaded { invoker, code, .. } = &*self.plugin;
+        let answer = invoker.call(code, Purpose::of(call, false), async |store, instance| {
             store.data_mut().call = Some(call.clone());
-            store.data().account.unchecked.get_or_init(|| subject.text.clone());
+            store.data().usage.unchecked.get_or_init(|| subject.text.clone());
             store.data_mut().payload = subject.payload.clone();
             store.set_hostcall_fuel(store.hostcall_fuel().max(MAX_VERDICT_BYTES));
             self.export.load(&mut *store, &instance)?.call_check(store, lowered).await
         });
-        lift(answer.await.in_hosts_words()?, text, cell.terms.limits.reply)
+        lift(answer.await.in_hosts_words()?, text, invoker.permissions.limits.reply)
     }
 
     fn traits(&self) -> Traits {
-        self.plugin.offers.traits
+        self.plugin.declarations.traits
     }
 
     fn digest(&self) -> Option<&str> {
@@ -94,18 +94,18 @@ impl Tool for WasmTool {
     }
 
     async fn call(&self, arguments: &str, call: &Call) -> Result<String, ToolError> {
-        let Loaded { cell, code, .. } = &*self.plugin;
-        let answer = cell.call(code, Purpose::of(call, true), async |store, instance| {
+        let Loaded { invoker, code, .. } = &*self.plugin;
+        let answer = invoker.call(code, Purpose::of(call, true), async |store, instance| {
             store.data_mut().call = Some(call.clone());
             if call.reveals {
-                store.data().account.unchecked.get_or_init(|| arguments.into());
+                store.data().usage.unchecked.get_or_init(|| arguments.into());
             }
             self.export
                 .load(&mut *store, &instance)?
                 .call_call(store, &self.definition.name, &arguments.into())
                 .await
         });
-        let limit = cell.terms.limits.reply;
+        let limit = invoker.permissions.limits.reply;
         let outcome = answer.await.outcome.and_then(|answer| {
             let (Ok(text) | Err(text)) = &answer;
             if text.len() as u64 > limit { Err(Failure::Reply(limit)) } else { Ok(answer) }
@@ -143,11 +143,14 @@ impl Hooks for WasmHooks {
                 hooks::Event::Handoff(hooks::Handoff { source: agent, target, arguments: &json })
             }
         };
-        let Loaded { cell, code, .. } = &*self.plugin;
-        let answer = cell.call(code, Purpose::of(call, false), async |store, instance| {
+        let Loaded { invoker, code, .. } = &*self.plugin;
+        let answer = invoker.call(code, Purpose::of(call, false), async |store, instance| {
             store.data_mut().call = Some(call.clone());
             self.export.load(&mut *store, &instance)?.call_on_event(store, event).await
         });
-        answer.await.in_hosts_words().with_context(|| format!("the plugin `{}`", cell.terms.name))
+        answer
+            .await
+            .in_hosts_words()
+            .with_context(|| format!("the plugin `{}`", invoker.permissions.name))
     }
 }

@@ -9,12 +9,12 @@ use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Config, Enabled, Engine, EngineWeak, PoolingAllocationConfig, Result};
 
 use super::cache::Cache;
-use super::functions::Functions;
+use super::compile_cache::CompileCache;
 use super::limits::{
     MAX_CORE_INSTANCES, MAX_MEMORIES, MAX_STACK_BYTES, MAX_TABLE_ELEMENTS, MAX_TABLES,
 };
 use super::slots::{Slots, TOTAL_SLOTS};
-use super::state::State;
+use super::state::StoreData;
 use super::{Observer, SandboxOptions, bindings, files, http};
 
 /// How long a guest keeps its thread before others get a turn.
@@ -28,7 +28,7 @@ const DENSE_IMAGE_BYTES: u64 = 128 << 20;
 
 pub struct Runtime {
     pub engine: Engine,
-    pub linker: Linker<State>,
+    pub linker: Linker<StoreData>,
     pub cache: Cache,
     pub slots: Slots,
     pub clock: Clock,
@@ -72,7 +72,7 @@ fn common() -> Result<Config> {
         .memory_guaranteed_dense_image_size(DENSE_IMAGE_BYTES);
     // Only native debuggers read it, and registering it slows every start.
     config.native_unwind_info(cfg!(windows));
-    config.enable_incremental_compilation(Arc::new(Functions::default()))?;
+    config.enable_incremental_compilation(Arc::new(CompileCache::default()))?;
     Ok(config)
 }
 

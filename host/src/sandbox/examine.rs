@@ -6,10 +6,10 @@ use sha2::{Digest, Sha256};
 
 use super::bindings::{PACKAGE, VERSION};
 use super::engine::Runtime;
-use super::instance::{Cell, Purpose};
+use super::instance::{Invoker, Purpose};
 use super::load::{check_header, compiled, link, off_executor};
 use super::slots::Slots;
-use super::state::Terms;
+use super::state::Permissions;
 use super::{Grants, Limits, LoadError, Manifest, Sandbox, snapshot};
 
 /// What [`Sandbox::examine`] found.
@@ -45,11 +45,12 @@ async fn examine(runtime: Arc<Runtime>, name: String, wasm: &[u8]) -> Result<Exa
     check_header(wasm)?;
     let (digest, grants) = (hex::encode(Sha256::digest(wasm)), Grants::default());
     let share = Slots::share();
-    let terms = Terms { name, grants, limits: Limits::default(), clients: Default::default() };
-    let cell = Cell { runtime, share, terms: Arc::new(terms) };
-    let component = compiled(&cell, wasm, &digest)?;
-    let code = link(&cell, &component)?;
-    let describing = cell.call(&code, Purpose::default(), async |store, instance| {
+    let permissions =
+        Permissions { name, grants, limits: Limits::default(), clients: Default::default() };
+    let invoker = Invoker { runtime, share, permissions: Arc::new(permissions) };
+    let component = compiled(&invoker, wasm, &digest)?;
+    let code = link(&invoker, &component)?;
+    let describing = invoker.call(&code, Purpose::default(), async |store, instance| {
         code.setup.load(&mut *store, &instance)?.call_describe(store).await.map(Ok)
     });
     let manifest = describing.await.outcome?.map_err(LoadError::NotAPlugin)?.into();

@@ -20,7 +20,7 @@ use wasmtime_wasi::p2::{
 };
 
 use super::bindings::WASI_VERSION;
-use super::state::{Account, State};
+use super::state::{CallUsage, StoreData};
 use super::{Denial, Failure};
 
 /// What a new file, directory or link takes on common file systems, or a byte at a new place.
@@ -28,9 +28,9 @@ const ENTRY_BYTES: u64 = 4096;
 
 type Fd = Resource<Descriptor>;
 
-pub fn guard(linker: &mut Linker<State>) -> Result<()> {
+pub fn guard(linker: &mut Linker<StoreData>) -> Result<()> {
     let mut preopens = linker.instance(&format!("wasi:filesystem/preopens@{WASI_VERSION}"))?;
-    preopens.func_wrap("get-directories", |mut store: StoreContextMut<State>, ()| {
+    preopens.func_wrap("get-directories", |mut store: StoreContextMut<StoreData>, ()| {
         let state = store.data_mut();
         state.missed_files = state.grants().directories.is_empty();
         Ok((preopens::Host::get_directories(&mut state.filesystem())?,))
@@ -105,7 +105,7 @@ pub fn guard(linker: &mut Linker<State>) -> Result<()> {
 }
 
 fn open_at(
-    state: &mut State,
+    state: &mut StoreData,
     (fd, follow, path, how, access): (Fd, PathFlags, String, OpenFlags, DescriptorFlags),
 ) -> BoxFuture<'_, FsResult<Fd>> {
     Box::pin(async move {
@@ -117,7 +117,7 @@ fn open_at(
             for directory in
                 state.grants().directories.iter().filter(|directory| !directory.writable)
             {
-                state.account.deny(Denial::of("allow.write", &directory.named));
+                state.usage.deny(Denial::of("allow.write", &directory.named));
             }
         }
         opened
@@ -125,10 +125,10 @@ fn open_at(
 }
 
 fn replace<P, R>(
-    types: &mut LinkerInstance<State>,
+    types: &mut LinkerInstance<StoreData>,
     method: &str,
     cost: fn(&P) -> u64,
-    run: for<'a> fn(&'a mut State, P) -> BoxFuture<'a, FsResult<R>>,
+    run: for<'a> fn(&'a mut StoreData, P) -> BoxFuture<'a, FsResult<R>>,
 ) -> Result<()>
 where
     P: ComponentNamedList + Lift + Send + 'static,
@@ -139,7 +139,7 @@ where
         &format!("[method]descriptor.{method}"),
         move |mut store, parameters: P| {
             Box::new(async move {
-                charge(&store.data().account, cost(&parameters))?;
+                charge(&store.data().usage, cost(&parameters))?;
                 Ok((match run(store.data_mut(), parameters).await {
                     Ok(value) => Ok(value),
                     Err(error) => Err(error.downcast()?),
@@ -149,29 +149,29 @@ where
     )
 }
 
-fn charge(account: &Account, bytes: u64) -> Result<(), Failure> {
-    let limit = account.terms.limits.disk;
-    account.charge(&account.disk, bytes, limit, Failure::Disk(limit))
+fn charge(usage: &CallUsage, bytes: u64) -> Result<(), Failure> {
+    let limit = usage.permissions.limits.disk;
+    usage.charge(&usage.disk, bytes, limit, Failure::Disk(limit))
 }
 
 fn metered(
-    state: &mut State,
+    state: &mut StoreData,
     stream: Resource<DynOutputStream>,
 ) -> FsResult<Resource<DynOutputStream>> {
     let file = state.table.delete(stream)?;
-    let stream: DynOutputStream = Box::new(Metered { file, account: state.account.clone() });
+    let stream: DynOutputStream = Box::new(Metered { file, usage: state.usage.clone() });
     Ok(state.table.push(stream)?)
 }
 
 struct Metered {
     file: DynOutputStream,
-    account: Arc<Account>,
+    usage: Arc<CallUsage>,
 }
 
 #[async_trait]
 impl OutputStream for Metered {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        charge(&self.account, bytes.len() as u64)
+        charge(&self.usage, bytes.len() as u64)
             .map_err(|failure| StreamError::Trap(failure.into()))?;
         self.file.write(bytes)
     }

@@ -6,7 +6,7 @@ use wasmtime::component::Resource;
 
 use super::bindings::host::{AgentError, Host, HostSpan};
 use super::limits::{MAX_AGENT_RUNS, MAX_KEPT_BYTES, MAX_SPANS};
-use super::state::State;
+use super::state::StoreData;
 use super::{Denial, Failure};
 use crate::Call;
 use crate::guard::Payload;
@@ -15,11 +15,11 @@ use crate::trace::Span;
 
 const LONGEST_SPAN_NAME: usize = 80;
 
-impl State {
+impl StoreData {
     /// The run, if `item` is among those that `grant` lists.
     fn granted(&self, grant: &'static str, listed: &[String], item: &str) -> Result<&Call, String> {
         if !listed.iter().any(|name| name == item) {
-            return Err(self.account.deny(Denial::of(grant, item)));
+            return Err(self.usage.deny(Denial::of(grant, item)));
         }
         self.run()
     }
@@ -29,18 +29,18 @@ impl State {
     }
 
     fn keep(&self, bytes: usize) -> Result<(), Failure> {
-        self.account.charge(&self.account.kept, bytes as u64, MAX_KEPT_BYTES, Failure::Kept)
+        self.usage.charge(&self.usage.kept, bytes as u64, MAX_KEPT_BYTES, Failure::Kept)
     }
 }
 
-impl Host for State {
+impl Host for StoreData {
     fn payload(&mut self) -> Result<Option<String>> {
         Ok(self.payload.as_ref().map(Payload::to_json))
     }
 
     fn conversation(&mut self) -> Result<Result<String, String>> {
         if !self.grants().conversation {
-            return Ok(Err(self.account.deny(Denial::conversation())));
+            return Ok(Err(self.usage.deny(Denial::conversation())));
         }
         Ok(self.run().map(|call| Payload::Messages(call.conversation.clone(), 0).to_json()))
     }
@@ -66,13 +66,13 @@ impl Host for State {
         name: String,
         input: String,
     ) -> Result<Result<String, AgentError>> {
-        self.account.charge(&self.account.agent_runs, 1, MAX_AGENT_RUNS, Failure::AgentRuns)?;
+        self.usage.charge(&self.usage.agent_runs, 1, MAX_AGENT_RUNS, Failure::AgentRuns)?;
         let Ok(call) = self.granted("allow.agents", &self.grants().agents, &name).cloned() else {
             return Ok(Err(AgentError::Denied));
         };
 
         Ok(call.run_agent(&name, &input).await.map_err(|error| {
-            self.account.note_setback(error.to_string());
+            self.usage.note_error(error.to_string());
             match error {
                 crate::AgentError::Blocked(guardrail) => AgentError::Blocked(guardrail),
                 crate::AgentError::Failed(message) => AgentError::Failed(message),
@@ -81,13 +81,13 @@ impl Host for State {
     }
 }
 
-impl HostSpan for State {
+impl HostSpan for StoreData {
     fn new(&mut self, name: String, data: String) -> Result<Resource<Span>> {
-        self.account.charge(&self.account.spans, 1, MAX_SPANS, Failure::Spans)?;
+        self.usage.charge(&self.usage.spans, 1, MAX_SPANS, Failure::Spans)?;
         self.keep(data.len())?;
         let data = || serde_json::from_str(&data).unwrap_or_else(|_| data.as_str().into());
         let name = excerpt(&name, LONGEST_SPAN_NAME);
-        Ok(self.table.push(Span::of_plugin(&self.account.terms.name, name, data))?)
+        Ok(self.table.push(Span::of_plugin(&self.usage.permissions.name, name, data))?)
     }
 
     fn drop(&mut self, span: Resource<Span>) -> Result<()> {

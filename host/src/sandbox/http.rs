@@ -26,7 +26,7 @@ use super::address::is_public;
 use super::bindings::WASI_VERSION;
 use super::grants::{Reach, Refusal};
 use super::limits::MAX_HEADER_BYTES;
-use super::state::{Account, State};
+use super::state::{CallUsage, StoreData};
 use super::{Denial, Failure};
 use crate::net;
 
@@ -84,7 +84,7 @@ impl Resolve for PublicOnly {
     }
 }
 
-pub struct Egress(pub Arc<Account>);
+pub struct Egress(pub Arc<CallUsage>);
 
 type Pending<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
 
@@ -98,50 +98,48 @@ impl WasiHttpHooks for Egress {
     ) -> Pending<(http::Response<WasiBody>, Pending<()>)> {
         // Judged at once, so that it is on record even if the guest never waits for the answer.
         let admitted = admit(&self.0, &request);
-        let account = self.0.clone();
+        let usage = self.0.clone();
         Box::new(async move {
             // Read even if the request is refused. Dropping it would race the guest's writes, and
             // JavaScript's engine aborts when one fails.
             let (head, body) = request.into_parts();
-            let body = whole_body(&account, body).await;
+            let body = whole_body(&usage, body).await;
             let (url, reach) = admitted?;
-            let response =
-                send(account, url, reach, http::Request::from_parts(head, body?)).await?;
+            let response = send(usage, url, reach, http::Request::from_parts(head, body?)).await?;
             Ok((response, Box::new(async { Ok(()) }) as Pending<()>))
         })
     }
 }
 
-fn admit(account: &Account, request: &http::Request<WasiBody>) -> Result<(Url, Reach), Error> {
-    let limit = account.terms.limits.http_requests;
-    let counted =
-        account.charge(&account.http_requests, 1, limit.into(), Failure::HttpRequests(limit));
+fn admit(usage: &CallUsage, request: &http::Request<WasiBody>) -> Result<(Url, Reach), Error> {
+    let limit = usage.permissions.limits.http_requests;
+    let counted = usage.charge(&usage.http_requests, 1, limit.into(), Failure::HttpRequests(limit));
     counted.map_err(|_| Error::ConnectionLimitReached)?;
     // The policy judges the very URL that is then sent, so no two parsers can disagree.
     let url = Url::parse(&request.uri().to_string()).map_err(|_| Error::HttpRequestUriInvalid)?;
-    match account.terms.grants.admit(request.method(), &url) {
+    match usage.permissions.grants.admit(request.method(), &url) {
         Ok(reach) => Ok((url, reach)),
         Err(refusal) => {
             if let Refusal::Denied(denial) = refusal {
-                account.deny(denial);
+                usage.deny(denial);
             }
             Err(Error::HttpRequestDenied)
         }
     }
 }
 
-async fn whole_body(account: &Account, mut body: WasiBody) -> Result<Vec<u8>, Error> {
+async fn whole_body(usage: &CallUsage, mut body: WasiBody) -> Result<Vec<u8>, Error> {
     let mut whole = Vec::new();
     while let Some(frame) = body.frame().await {
         if let Ok(bytes) = frame?.into_data() {
-            whole.extend_from_slice(&counted(account, bytes)?);
+            whole.extend_from_slice(&counted(usage, bytes)?);
         }
     }
     Ok(whole)
 }
 
 async fn send(
-    account: Arc<Account>,
+    usage: Arc<CallUsage>,
     url: Url,
     reach: Reach,
     request: http::Request<Vec<u8>>,
@@ -149,54 +147,54 @@ async fn send(
     let (mut head, outgoing) = request.into_parts();
     head.headers.remove(HOST);
     head.headers.remove(CONTENT_LENGTH);
-    for (name, value) in account.terms.grants.credentials_for(&url) {
+    for (name, value) in usage.permissions.grants.credentials_for(&url) {
         head.headers.insert(name, value);
     }
 
     let client =
-        account.terms.clients.get(reach).await.map_err(|error| failed(&account, &url, &error))?;
+        usage.permissions.clients.get(reach).await.map_err(|error| failed(&usage, &url, &error))?;
     let sending =
         client.request(head.method, url.clone()).headers(head.headers).body(outgoing).send();
-    let mut answer = sending.await.map_err(|error| failed(&account, &url, &error))?;
+    let mut answer = sending.await.map_err(|error| failed(&usage, &url, &error))?;
     if answer.status().as_u16() >= 400 {
-        account.note_setback(format!("a server answered {}", answer.status()));
+        usage.note_error(format!("a server answered {}", answer.status()));
     }
 
     let (status, headers) = (answer.status(), std::mem::take(answer.headers_mut()));
     let frames = answer.bytes_stream().map(move |bytes| {
-        counted(&account, bytes.map_err(|_| Error::HttpResponseIncomplete)?).map(Frame::data)
+        counted(&usage, bytes.map_err(|_| Error::HttpResponseIncomplete)?).map(Frame::data)
     });
     let mut response = http::Response::new(StreamBody::new(frames).boxed_unsync());
     (*response.status_mut(), *response.headers_mut()) = (status, headers);
     Ok(response)
 }
 
-fn counted(account: &Account, bytes: Bytes) -> Result<Bytes, Error> {
-    let limit = account.terms.limits.http_bytes;
+fn counted(usage: &CallUsage, bytes: Bytes) -> Result<Bytes, Error> {
+    let limit = usage.permissions.limits.http_bytes;
     let charged =
-        account.charge(&account.http_bytes, bytes.len() as u64, limit, Failure::HttpBytes(limit));
+        usage.charge(&usage.http_bytes, bytes.len() as u64, limit, Failure::HttpBytes(limit));
     charged.map(|()| bytes).map_err(|_| Error::HttpResponseBodySize(Some(limit)))
 }
 
-fn failed(account: &Account, url: &Url, error: &reqwest::Error) -> Error {
+fn failed(usage: &CallUsage, url: &Url, error: &reqwest::Error) -> Error {
     if std::iter::successors(error.source(), |&cause| cause.source())
         .any(|cause| cause.is::<NotPublic>())
     {
-        account.deny(Denial::http(url));
+        usage.deny(Denial::http(url));
         return Error::DestinationIpProhibited;
     }
     // The cause can name the host, which the plugin chose, so only the plugin is told it.
-    account.note_setback("a server could not be reached".into());
+    usage.note_error("a server could not be reached".into());
     Error::InternalError(Some(net::root_cause(error)))
 }
 
 /// Bounds the strings that the host keeps for a request's method and URL, which wasmtime does not.
-pub fn bound_request_lines(linker: &mut Linker<State>) -> wasmtime::Result<()> {
+pub fn bound_request_lines(linker: &mut Linker<StoreData>) -> wasmtime::Result<()> {
     type Set<T> =
         fn(&mut WasiHttpCtxView, Resource<OutgoingRequest>, T) -> wasmtime::Result<Result<(), ()>>;
 
     fn bound<T: wasmtime::component::Lift + 'static>(
-        linker: &mut Linker<State>,
+        linker: &mut Linker<StoreData>,
         name: &str,
         length: fn(&T) -> usize,
         set: Set<T>,
@@ -204,7 +202,7 @@ pub fn bound_request_lines(linker: &mut Linker<State>) -> wasmtime::Result<()> {
         let mut types = linker.instance(&format!("wasi:http/types@{WASI_VERSION}"))?;
         types.func_wrap(
             &format!("[method]outgoing-request.{name}"),
-            move |mut store: StoreContextMut<State>, (request, value)| {
+            move |mut store: StoreContextMut<StoreData>, (request, value)| {
                 let fits = length(&value) <= MAX_HEADER_BYTES;
                 Ok((if fits {
                     set(&mut store.data_mut().http(), request, value)?

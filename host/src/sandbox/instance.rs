@@ -13,7 +13,7 @@ use super::bindings::setup;
 use super::engine::Runtime;
 use super::limits::{MAX_HANDLES, MAX_TRANSFER_BYTES};
 use super::slots::Slots;
-use super::state::{Incidents, State, Terms};
+use super::state::{Incidents, Permissions, StoreData};
 use super::{Denial, Failure};
 use crate::Call;
 use crate::text::printable;
@@ -39,15 +39,15 @@ pub struct CallReport {
 }
 
 /// A plugin's place in the runtime.
-pub struct Cell {
+pub struct Invoker {
     pub runtime: Arc<Runtime>,
-    pub terms: Arc<Terms>,
+    pub permissions: Arc<Permissions>,
     pub share: Slots,
 }
 
 /// Compiled code with its imports linked.
 pub struct Code {
-    pub pre: InstancePre<State>,
+    pub pre: InstancePre<StoreData>,
     pub setup: setup::GuestIndices,
     /// The configuration for `init`, if the code is not a snapshot taken after it.
     pub init_with: Option<String>,
@@ -69,22 +69,24 @@ impl Purpose {
 }
 
 /// What a guest answered, and what the host saw meanwhile.
-pub struct Answer<T> {
+pub struct CallOutcome<T> {
     pub outcome: Result<Result<T, String>, Failure>,
     pub incidents: Incidents,
 }
 
-impl Cell {
+impl Invoker {
     /// Runs `body` in a fresh instance of `code`. Its inner error is the guest's own.
     pub async fn call<T>(
         &self,
         code: &Code,
         purpose: Purpose,
-        body: impl AsyncFnOnce(&mut Store<State>, Instance) -> wasmtime::Result<Result<T, String>>,
-    ) -> Answer<T> {
-        let (grants, started) = (&self.terms.grants, Instant::now());
-        let timeout = self.terms.time_limit(purpose.is_tool).saturating_add(purpose.extra_time);
-        let failed = |failure| Answer { outcome: Err(failure), incidents: Incidents::default() };
+        body: impl AsyncFnOnce(&mut Store<StoreData>, Instance) -> wasmtime::Result<Result<T, String>>,
+    ) -> CallOutcome<T> {
+        let (grants, started) = (&self.permissions.grants, Instant::now());
+        let timeout =
+            self.permissions.time_limit(purpose.is_tool).saturating_add(purpose.extra_time);
+        let failed =
+            |failure| CallOutcome { outcome: Err(failure), incidents: Incidents::default() };
 
         let taking = self.runtime.slots.take(&self.share, grants, purpose.is_tool, purpose.depth);
         let Some(_slot) = within(timeout, started, taking).await else {
@@ -109,11 +111,11 @@ impl Cell {
         self.conclude(store.data(), outcome, started)
     }
 
-    fn store(&self, started: Instant, timeout: Duration) -> Result<Store<State>, Failure> {
-        let mut store = Store::new(&self.runtime.engine, State::new(self.terms.clone())?);
+    fn store(&self, started: Instant, timeout: Duration) -> Result<Store<StoreData>, Failure> {
+        let mut store = Store::new(&self.runtime.engine, StoreData::new(self.permissions.clone())?);
         store.limiter(|state| state);
         store.set_hostcall_fuel(
-            MAX_TRANSFER_BYTES.max(self.terms.limits.reply.try_into().unwrap_or(usize::MAX)),
+            MAX_TRANSFER_BYTES.max(self.permissions.limits.reply.try_into().unwrap_or(usize::MAX)),
         );
         store.set_max_component_handles(MAX_HANDLES);
         // A busy guest yields to other tasks, and so to its own timeout. The first tick can come
@@ -134,20 +136,20 @@ impl Cell {
 
     fn conclude<T>(
         &self,
-        state: &State,
+        state: &StoreData,
         outcome: wasmtime::Result<Result<T, String>>,
         started: Instant,
-    ) -> Answer<T> {
+    ) -> CallOutcome<T> {
         // Some runtimes look for directories as they start, and JavaScript's when it first prints.
         let has_printed =
             || state.printed.as_ref().is_some_and(|printed| !printed.text().is_empty());
         if state.missed_files && matches!(outcome, Ok(Err(_))) && !has_printed() {
-            state.account.deny(Denial::of("allow.read", "DIRECTORY"));
+            state.usage.deny(Denial::of("allow.read", "DIRECTORY"));
         }
-        let mut incidents = state.account.take_incidents();
+        let mut incidents = state.usage.take_incidents();
         for denial in &incidents.denials {
             drop(Span::start(SpanData::Denial {
-                name: self.terms.name.clone(),
+                name: self.permissions.name.clone(),
                 grant: denial.grant().into(),
             }));
         }
@@ -157,7 +159,7 @@ impl Cell {
                 Err(error) => Some(format!("{error:?}")),
             };
             observer(&CallReport {
-                plugin: self.terms.name.clone(),
+                plugin: self.permissions.name.clone(),
                 printed: state.printed.as_ref().map(|printed| printed.text()).unwrap_or_default(),
                 error: error.map(|error| printable(&error).into()),
                 crashed: outcome.is_err(),
@@ -168,9 +170,9 @@ impl Cell {
         }
         let outcome = match incidents.breach.take() {
             Some(breach) => Err(breach),
-            None => outcome.map_err(|error| Failure::of(&error, self.terms.limits.reply)),
+            None => outcome.map_err(|error| Failure::of(&error, self.permissions.limits.reply)),
         };
-        Answer { outcome, incidents }
+        CallOutcome { outcome, incidents }
     }
 }
 
@@ -185,15 +187,15 @@ async fn within<T>(limit: Duration, started: Instant, work: impl Future<Output =
     }
 }
 
-impl<T> Answer<T> {
+impl<T> CallOutcome<T> {
     /// The answer, or a cause in the host's words. The guest's own may quote unchecked text.
     pub fn in_hosts_words(self) -> anyhow::Result<T> {
-        let Incidents { denials, setback, .. } = self.incidents;
-        self.outcome?.map_err(|_| match (denials.first(), setback) {
+        let Incidents { denials, last_error, .. } = self.incidents;
+        self.outcome?.map_err(|_| match (denials.first(), last_error) {
             (Some(denial), _) => {
                 anyhow::anyhow!("it returned an error after it was denied `{}`", denial.grant())
             }
-            (None, Some(setback)) => anyhow::anyhow!("it returned an error after {setback}"),
+            (None, Some(last_error)) => anyhow::anyhow!("it returned an error after {last_error}"),
             (None, None) => anyhow::anyhow!("it returned an error, which `--plugin-output` shows"),
         })
     }

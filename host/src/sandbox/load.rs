@@ -7,10 +7,10 @@ use wasmtime::component::{Component, InstancePre};
 
 use super::bindings::{PACKAGE, VERSION, guardrail, hooks, setup, tools};
 use super::engine::Runtime;
-use super::instance::{Cell, Code, Purpose};
-use super::plugin::{Exports, Loaded, Offers};
+use super::instance::{Code, Invoker, Purpose};
+use super::plugin::{Declarations, Exports, Loaded};
 use super::slots::Slots;
-use super::state::{State, Terms};
+use super::state::{Permissions, StoreData};
 use super::{LoadError, MAX_COMPONENT_BYTES, Manifest, Plugin, PluginSpec, snapshot};
 use crate::Schema;
 use crate::guard::Traits;
@@ -52,29 +52,37 @@ async fn load_here(
         return Err(LoadError::Digest { actual: digest });
     }
     let is_same = |Plugin(loaded): &Plugin| {
-        let terms = &loaded.cell.terms;
+        let permissions = &loaded.invoker.permissions;
         // As text, since the order of keys can matter to a plugin.
         (&loaded.digest, &loaded.config) == (&digest, &config.to_string())
-            && (&terms.name, &terms.grants, &terms.limits) == (&name, &grants, &limits)
+            && (&permissions.name, &permissions.grants, &permissions.limits)
+                == (&name, &grants, &limits)
     };
     if let Some(plugin) = earlier.filter(is_same) {
         return Ok(plugin);
     }
     let share = Slots::share();
-    let cell = Cell {
+    let invoker = Invoker {
         runtime,
         share,
-        terms: Arc::new(Terms { name, grants, limits, clients: Default::default() }),
+        permissions: Arc::new(Permissions { name, grants, limits, clients: Default::default() }),
     };
 
-    let code = prepare(&cell, &wasm, &digest, &config).await?;
+    let code = prepare(&invoker, &wasm, &digest, &config).await?;
     let exports = Exports {
         guardrail: export(&code.pre, "guardrail", guardrail::GuestIndices::new)?,
         tools: export(&code.pre, "tools", tools::GuestIndices::new)?,
         hooks: export(&code.pre, "hooks", hooks::GuestIndices::new)?,
     };
-    let offers = ask(&cell, &code, &exports).await?;
-    Ok(Plugin(Arc::new(Loaded { cell, code, digest, config: config.to_string(), offers, exports })))
+    let declarations = ask(&invoker, &code, &exports).await?;
+    Ok(Plugin(Arc::new(Loaded {
+        invoker,
+        code,
+        digest,
+        config: config.to_string(),
+        declarations,
+        exports,
+    })))
 }
 
 pub fn check_header(wasm: &[u8]) -> Result<(), LoadError> {
@@ -94,30 +102,30 @@ pub fn check_header(wasm: &[u8]) -> Result<(), LoadError> {
 
 /// Code whose every instance starts as `init` leaves it: a snapshot if there can be one.
 async fn prepare(
-    cell: &Cell,
+    invoker: &Invoker,
     wasm: &[u8],
     digest: &str,
     config: &serde_json::Value,
 ) -> Result<Code, LoadError> {
-    let (cache, config_text) = (&cell.runtime.cache, config.to_string());
+    let (cache, config_text) = (&invoker.runtime.cache, config.to_string());
     let snapshot_key = format!("{digest} {config_text}");
     if let Some(snapshot) = cache.get(&snapshot_key) {
-        return link(cell, &snapshot);
+        return link(invoker, &snapshot);
     }
-    let compiled = compiled(cell, wasm, digest)?;
-    let code = link(cell, &compiled)?;
-    check_config(cell, &code, config).await?;
-    if let Some(snapshot) = snapshot::take(cell, wasm, &compiled, &config_text).await?
-        && let Ok(snapshot) = compile(cell, &snapshot, &snapshot_key)
+    let compiled = compiled(invoker, wasm, digest)?;
+    let code = link(invoker, &compiled)?;
+    check_config(invoker, &code, config).await?;
+    if let Some(snapshot) = snapshot::take(invoker, wasm, &compiled, &config_text).await?
+        && let Ok(snapshot) = compile(invoker, &snapshot, &snapshot_key)
     {
-        return link(cell, &snapshot);
+        return link(invoker, &snapshot);
     }
 
     tracing::debug!(
         "the plugin `{}` has no snapshot, so its `init` runs before each call",
-        cell.terms.name
+        invoker.permissions.name
     );
-    let starting = cell.call(&code, Purpose::default(), async |store, instance| {
+    let starting = invoker.call(&code, Purpose::default(), async |store, instance| {
         code.setup.load(&mut *store, &instance)?.call_init(store, &config_text).await
     });
     let refused = |message: String| LoadError::Config {
@@ -129,25 +137,25 @@ async fn prepare(
 }
 
 /// The component as it is before `init`, from the cache if it is there.
-pub fn compiled(cell: &Cell, wasm: &[u8], digest: &str) -> Result<Component, LoadError> {
-    let _turn = cell.runtime.cache.turn_at(digest);
-    let cached = cell.runtime.cache.get(digest);
-    cached.map_or_else(|| compile(cell, &snapshot::instrumented(wasm), digest), Ok)
+pub fn compiled(invoker: &Invoker, wasm: &[u8], digest: &str) -> Result<Component, LoadError> {
+    let _turn = invoker.runtime.cache.turn_at(digest);
+    let cached = invoker.runtime.cache.get(digest);
+    cached.map_or_else(|| compile(invoker, &snapshot::instrumented(wasm), digest), Ok)
 }
 
-fn compile(cell: &Cell, wasm: &[u8], key: &str) -> Result<Component, LoadError> {
-    tracing::debug!("compiling the plugin `{}`", cell.terms.name);
-    let component = Component::from_binary(&cell.runtime.engine, wasm).map_err(|error| {
+fn compile(invoker: &Invoker, wasm: &[u8], key: &str) -> Result<Component, LoadError> {
+    tracing::debug!("compiling the plugin `{}`", invoker.permissions.name);
+    let component = Component::from_binary(&invoker.runtime.engine, wasm).map_err(|error| {
         not_a_plugin(
             "it is not a component that can be run; if it was cut short, build or copy it again",
             &error,
         )
     })?;
-    cell.runtime.cache.put(key, &component);
+    invoker.runtime.cache.put(key, &component);
     Ok(component)
 }
 
-pub fn link(cell: &Cell, component: &Component) -> Result<Code, LoadError> {
+pub fn link(invoker: &Invoker, component: &Component) -> Result<Code, LoadError> {
     let (component_type, engine) = (component.component_type(), component.engine());
     let names =
         component_type.imports(engine).chain(component_type.exports(engine)).map(|(name, _)| name);
@@ -159,7 +167,7 @@ pub fn link(cell: &Cell, component: &Component) -> Result<Code, LoadError> {
             "it was built against {PACKAGE}@{version}, and this host speaks {VERSION}; rebuild it against this host's WIT"
         )));
     }
-    let pre = cell.runtime.linker.instantiate_pre(component).map_err(|error| {
+    let pre = invoker.runtime.linker.instantiate_pre(component).map_err(|error| {
         let advice = "a plugin can import only WASI 0.2 and this host's interface";
         LoadError::NotAPlugin(format!("{}; {advice}", excerpt(&error.to_string(), LONGEST_MESSAGE)))
     })?;
@@ -171,9 +179,9 @@ pub fn link(cell: &Cell, component: &Component) -> Result<Code, LoadError> {
 
 /// An interface of the contract, if the component exports it at all.
 fn export<T>(
-    pre: &InstancePre<State>,
+    pre: &InstancePre<StoreData>,
     interface: &str,
-    find: fn(&InstancePre<State>) -> wasmtime::Result<T>,
+    find: fn(&InstancePre<StoreData>) -> wasmtime::Result<T>,
 ) -> Result<Option<T>, LoadError> {
     let exported =
         pre.component().get_export_index(None, format!("{PACKAGE}/{interface}@{VERSION}").as_str());
@@ -192,11 +200,11 @@ fn not_a_plugin(advice: &str, error: &wasmtime::Error) -> LoadError {
 }
 
 async fn check_config(
-    cell: &Cell,
+    invoker: &Invoker,
     code: &Code,
     config: &serde_json::Value,
 ) -> Result<(), LoadError> {
-    let describing = cell.call(code, Purpose::default(), async |store, instance| {
+    let describing = invoker.call(code, Purpose::default(), async |store, instance| {
         match code.setup.load(&mut *store, &instance) {
             Ok(setup) => setup.call_describe(store).await.map(Ok),
             Err(error) => Ok(Err(mismatch(&error).to_string())),
@@ -231,8 +239,8 @@ fn schema_from(owner: &str, json: &str) -> Result<Schema, LoadError> {
 }
 
 /// Asks a plugin what it offers. This also checks the types of its exports.
-async fn ask(cell: &Cell, code: &Code, exports: &Exports) -> Result<Offers, LoadError> {
-    let asking = cell.call(code, Purpose::default(), async |store, instance| {
+async fn ask(invoker: &Invoker, code: &Code, exports: &Exports) -> Result<Declarations, LoadError> {
+    let asking = invoker.call(code, Purpose::default(), async |store, instance| {
         let typed = (|| {
             exports.hooks.as_ref().map(|export| export.load(&mut *store, &instance)).transpose()?;
             let guardrail = exports
@@ -267,12 +275,12 @@ async fn ask(cell: &Cell, code: &Code, exports: &Exports) -> Result<Offers, Load
         return Err(LoadError::NotAPlugin(format!("it defines more than {MAX_TOOLS} tools")));
     }
 
-    let grants = &cell.terms.grants;
+    let grants = &invoker.permissions.grants;
     let define = |tools::Definition { name, description, parameters }| {
         let parameters = schema_from(&format!("its tool `{name}`"), &parameters)?;
         Ok(Definition { name, description, parameters })
     };
-    Ok(Offers {
+    Ok(Declarations {
         manifest: manifest.into(),
         traits: Traits {
             confidential: traits.is_some_and(|traits| traits.confidential),

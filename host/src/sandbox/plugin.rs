@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::adapters::{WasmGuardrail, WasmHooks, WasmTool};
 use super::bindings::{guardrail, hooks, tools};
-use super::instance::{Cell, Code};
+use super::instance::{Code, Invoker};
 use super::{Grants, Limits};
 use crate::Hooks;
 use crate::guard::{Guard, Traits};
@@ -68,16 +68,16 @@ pub struct Manifest {
 pub struct Plugin(pub(super) Arc<Loaded>);
 
 pub(super) struct Loaded {
-    pub cell: Cell,
+    pub invoker: Invoker,
     pub code: Code,
     pub digest: String,
     pub config: String,
-    pub offers: Offers,
+    pub declarations: Declarations,
     pub exports: Exports,
 }
 
 /// What a plugin answered when it was loaded.
-pub(super) struct Offers {
+pub(super) struct Declarations {
     pub manifest: Manifest,
     pub traits: Traits,
     pub definitions: Vec<Definition>,
@@ -92,7 +92,7 @@ pub(super) struct Exports {
 impl Plugin {
     /// Its name in messages, results and traces.
     pub fn name(&self) -> &str {
-        &self.0.cell.terms.name
+        &self.0.invoker.permissions.name
     }
 
     /// The SHA-256 of its component, in hexadecimal.
@@ -102,12 +102,12 @@ impl Plugin {
 
     /// What it says of itself.
     pub fn manifest(&self) -> &Manifest {
-        &self.0.offers.manifest
+        &self.0.declarations.manifest
     }
 
     /// What it may do.
     pub fn grants(&self) -> &Grants {
-        &self.0.cell.terms.grants
+        &self.0.invoker.permissions.grants
     }
 
     /// Whether both are clones of one loaded plugin, as they are where a reload kept it.
@@ -117,17 +117,17 @@ impl Plugin {
 
     /// What each call may use.
     pub fn limits(&self) -> &Limits {
-        &self.0.cell.terms.limits
+        &self.0.invoker.permissions.limits
     }
 
     /// How long a call of a tool may take, or else any other call.
     pub fn time_limit(&self, is_tool: bool) -> Duration {
-        self.0.cell.terms.time_limit(is_tool)
+        self.0.invoker.permissions.time_limit(is_tool)
     }
 
     /// What decides when it runs as a guardrail.
     pub fn traits(&self) -> Traits {
-        self.0.offers.traits
+        self.0.declarations.traits
     }
 
     /// Whether calls start from a snapshot. If not, its `init` runs before each.
@@ -162,7 +162,7 @@ impl Plugin {
                 definition: definition.clone(),
             })
         };
-        Some(self.0.offers.definitions.iter().map(tool).collect())
+        Some(self.0.declarations.definitions.iter().map(tool).collect())
     }
 
     /// The plugin as hooks, if it is of that kind.

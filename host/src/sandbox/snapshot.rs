@@ -13,8 +13,8 @@ use wasmtime::{Result, Store, format_err};
 use wasmtime_wizer::{ComponentInstanceState, Wizer};
 
 use super::bindings::setup;
-use super::instance::{Cell, Code, Purpose};
-use super::state::State;
+use super::instance::{Code, Invoker, Purpose};
+use super::state::StoreData;
 use super::{Failure, LoadError};
 
 /// What wizer adds to a component, to read its state through.
@@ -38,7 +38,7 @@ pub fn instrumented(wasm: &[u8]) -> std::borrow::Cow<'_, [u8]> {
 /// A component that starts where `init` left off, unless that would be wrong. `compiled` is the
 /// [`instrumented`] form of `wasm`.
 pub async fn take(
-    cell: &Cell,
+    invoker: &Invoker,
     wasm: &[u8],
     compiled: &Component,
     config: &str,
@@ -48,8 +48,8 @@ pub async fn take(
     else {
         return Ok(None);
     };
-    let timeout = cell.terms.time_limit(false);
-    let answer = cell.call(
+    let timeout = invoker.permissions.time_limit(false);
+    let answer = invoker.call(
         &code,
         Purpose { extra_time: READING_TIME, ..Purpose::default() },
         async |store, instance| {
@@ -105,7 +105,7 @@ fn isolated(component: &Component) -> Result<Code> {
 
 /// Reads an instance's state for wizer, whose own reader panics where a call fails.
 struct Reader<'a> {
-    store: &'a mut Store<State>,
+    store: &'a mut Store<StoreData>,
     instance: Instance,
     fault: Option<wasmtime::Error>,
     /// The memories that wizer has read once. It reads each twice, and must then get the same.

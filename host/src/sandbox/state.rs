@@ -21,14 +21,14 @@ use crate::Call;
 use crate::guard::Payload;
 
 /// What all the calls of one plugin are held to.
-pub struct Terms {
+pub struct Permissions {
     pub name: String,
     pub grants: Grants,
     pub limits: Limits,
     pub clients: Clients,
 }
 
-impl Terms {
+impl Permissions {
     /// How long a call of a tool may take, or else any other call.
     pub fn time_limit(&self, is_tool: bool) -> Duration {
         self.limits.timeout(is_tool || self.grants.waits_on_others())
@@ -36,8 +36,8 @@ impl Terms {
 }
 
 /// One call's running totals and incidents. Streams and requests in flight share it.
-pub struct Account {
-    pub terms: Arc<Terms>,
+pub struct CallUsage {
+    pub permissions: Arc<Permissions>,
     pub disk: Meter,
     pub http_requests: Meter,
     pub http_bytes: Meter,
@@ -55,13 +55,13 @@ pub struct Incidents {
     pub denials: Vec<Denial>,
     pub breach: Option<Failure>,
     /// Why the last agent that it ran, or the last request that it sent, came to nothing.
-    pub setback: Option<String>,
+    pub last_error: Option<String>,
 }
 
 #[derive(Default)]
 pub struct Meter(AtomicU64);
 
-impl Account {
+impl CallUsage {
     /// Adds `amount` to one of this account's meters. Past `limit`, the call has failed.
     pub fn charge(
         &self,
@@ -79,7 +79,7 @@ impl Account {
 
     /// Logs a denial, and returns what the guest is told.
     pub fn deny(&self, denial: Denial) -> String {
-        let table = toml_key(&self.terms.name);
+        let table = toml_key(&self.permissions.name);
         let advise =
             |denial: &Denial| format!("to allow it, add `{denial}` under [plugins.{table}]");
         let advice = advise(&denial);
@@ -87,14 +87,14 @@ impl Account {
         if denials.len() < MAX_DENIALS && !denials.contains(&denial) {
             let logged = self.unchecked.get().map(|text| advise(&denial.not_quoting(text)));
             let advice = logged.as_ref().unwrap_or(&advice);
-            tracing::warn!("the plugin `{}` was denied something; {advice}", self.terms.name);
+            tracing::warn!("the plugin `{}` was denied something; {advice}", self.permissions.name);
             denials.push(denial);
         }
         format!("not granted; {advice}")
     }
 
-    pub fn note_setback(&self, cause: String) {
-        self.incidents.lock().setback = Some(cause);
+    pub fn note_error(&self, cause: String) {
+        self.incidents.lock().last_error = Some(cause);
     }
 
     pub fn take_incidents(&self) -> Incidents {
@@ -107,8 +107,8 @@ fn toml_key(name: &str) -> String {
     if is_bare { name.into() } else { serde_json::Value::from(name).to_string() }
 }
 
-pub struct State {
-    pub account: Arc<Account>,
+pub struct StoreData {
+    pub usage: Arc<CallUsage>,
     /// Absent while `init` runs, so that it sees the same whether or not it is run again.
     pub call: Option<Call>,
     pub payload: Option<Payload>,
@@ -123,10 +123,10 @@ pub struct State {
     egress: Egress,
 }
 
-impl State {
-    pub fn new(terms: Arc<Terms>) -> Result<Self, Failure> {
-        let account = Arc::new(Account {
-            terms,
+impl StoreData {
+    pub fn new(permissions: Arc<Permissions>) -> Result<Self, Failure> {
+        let usage = Arc::new(CallUsage {
+            permissions,
             disk: Meter::default(),
             http_requests: Meter::default(),
             http_bytes: Meter::default(),
@@ -137,8 +137,8 @@ impl State {
             incidents: Mutex::default(),
         });
         let mut state = Self {
-            egress: Egress(account.clone()),
-            account,
+            egress: Egress(usage.clone()),
+            usage,
             call: None,
             payload: None,
             table: ResourceTable::new(),
@@ -157,20 +157,20 @@ impl State {
     }
 
     pub fn grants(&self) -> &Grants {
-        &self.account.terms.grants
+        &self.usage.permissions.grants
     }
 
     /// Sockets, name lookup and standard input are off unless a builder turns them on.
-    fn wasi_builder(account: &Account, printed: &mut Option<Printed>) -> WasiCtxBuilder {
+    fn wasi_builder(usage: &CallUsage, printed: &mut Option<Printed>) -> WasiCtxBuilder {
         let printed = printed.get_or_insert_default();
         let mut builder = WasiCtx::builder();
         builder.stdout(printed.clone()).stderr(printed.clone());
-        builder.envs(&account.terms.grants.env).max_random_size(MAX_RANDOM_BYTES);
+        builder.envs(&usage.permissions.grants.env).max_random_size(MAX_RANDOM_BYTES);
         builder
     }
 
     fn open_directories(&mut self) -> Result<(), Failure> {
-        let mut builder = Self::wasi_builder(&self.account, &mut self.printed);
+        let mut builder = Self::wasi_builder(&self.usage, &mut self.printed);
         for directory in &self.grants().directories {
             let permissions =
                 if directory.writable { FsPerms::ReadWrite } else { FsPerms::ReadOnly };
@@ -199,27 +199,27 @@ impl State {
             return Ok(false);
         }
         let bytes = to.saturating_sub(from).saturating_mul(unit);
-        let limit = self.account.terms.limits.memory;
+        let limit = self.usage.permissions.limits.memory;
         self.memory = self.memory.saturating_add(bytes as u64);
         if self.memory > limit { Err(Failure::Memory(limit).into()) } else { Ok(true) }
     }
 }
 
-impl WasiView for State {
+impl WasiView for StoreData {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        let build = || Box::new(Self::wasi_builder(&self.account, &mut self.printed).build());
+        let build = || Box::new(Self::wasi_builder(&self.usage, &mut self.printed).build());
         WasiCtxView { ctx: self.wasi.get_or_insert_with(build), table: &mut self.table }
     }
 }
 
-impl WasiHttpView for State {
+impl WasiHttpView for StoreData {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
         WasiHttpCtxView { ctx: &mut self.http, table: &mut self.table, hooks: &mut self.egress }
     }
 }
 
 /// One sum over all of a component's memories and tables.
-impl ResourceLimiter for State {
+impl ResourceLimiter for StoreData {
     fn memory_growing(
         &mut self,
         current: usize,

@@ -47,14 +47,14 @@ pub fn authenticate<'a>(
     headers: &HeaderMap,
     deployment: &'a Deployment,
 ) -> Result<Option<&'a KeyTable>, Failure> {
-    let exposure = deployment.exposure();
-    if exposure.is_open {
+    let served_targets = deployment.served_targets();
+    if served_targets.is_open {
         return Ok(None);
     }
     let credentials =
         headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let bearer = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    bearer.and_then(|(_, secret)| exposure.key(secret.trim())).map(Some).ok_or_else(|| {
+    bearer.and_then(|(_, secret)| served_targets.key(secret.trim())).map(Some).ok_or_else(|| {
         let message = "send one of the server's API keys as `Authorization: Bearer KEY`";
         Failure::new(StatusCode::UNAUTHORIZED, "invalid_api_key", message)
     })

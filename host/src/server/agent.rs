@@ -3,11 +3,11 @@
 use futures::StreamExt;
 use serde_json::{Map, Value};
 
-use super::answer::{Answer, Ending};
 use super::failure::Failure;
-use super::intake::Job;
 use super::protocol::{Protocol, is_set};
-use super::sink::Sink;
+use super::reply_encoder::{Ending, ReplyEncoder};
+use super::request_limits::Job;
+use super::sse_writer::SseWriter;
 use crate::{Event, Message, Role, Run, RunError, RunResult, Usage};
 
 const OWN_TOOLS: &str =
@@ -23,12 +23,12 @@ pub fn prepare(
     let run = deployment.runner().run(conversation(protocol, body)?).agent(agent);
     let run = run.context(caller.context.clone()).trace(caller.trace.clone());
     Ok(match &caller.session {
-        Some(id) => run.session(deployment.exposure().sessions.session(&caller.owner, id)),
+        Some(id) => run.session(deployment.served_targets().sessions.session(&caller.owner, id)),
         None => run,
     })
 }
 
-pub async fn whole(job: &Job, run: Run, answer: &Answer) -> Result<Value, Failure> {
+pub async fn whole(job: &Job, run: Run, answer: &ReplyEncoder) -> Result<Value, Failure> {
     let outcome = run.await;
     let summary = outcome.as_ref().map_or_else(|error| &*error.summary, |result| &result.summary);
     summary.guardrails.iter().for_each(|report| job.metrics.count_verdict(report));
@@ -39,8 +39,8 @@ pub async fn whole(job: &Job, run: Run, answer: &Answer) -> Result<Value, Failur
 pub async fn stream(
     job: &Job,
     run: Run,
-    mut answer: Answer,
-    sink: &mut Sink,
+    mut answer: ReplyEncoder,
+    sink: &mut SseWriter,
 ) -> Result<(), Failure> {
     let (mut events, mut in_message) = (run.stream(), false);
     while let Some(event) = events.next().await {

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::failure::Failure;
-use super::intake::Intake;
+use super::request_limits::AdmittedRequest;
 use crate::deployment::{Deployment, Target};
 use crate::guard::{Guard, Guardrails, Stage, Stop, combined};
 use crate::text::suggest;
@@ -19,7 +19,7 @@ struct Request {
     guardrails: Vec<String>,
 }
 
-pub async fn check(Intake { body, job }: Intake) -> Result<Json<Value>, Failure> {
+pub async fn check(AdmittedRequest { body, job }: AdmittedRequest) -> Result<Json<Value>, Failure> {
     // In words of our own, since serde's would quote the body.
     let Request { text, stage, guardrails } = serde_json::from_value(body.into()).map_err(|_| {
         Failure::invalid(
@@ -42,7 +42,7 @@ pub async fn check(Intake { body, job }: Intake) -> Result<Json<Value>, Failure>
 
 /// A client may use the run-wide guardrails and those of exposed agents.
 fn choose(deployment: &Deployment, stage: Stage, names: &[String]) -> Result<Vec<Guard>, Failure> {
-    let (runner, targets) = (deployment.runner(), &deployment.exposure().targets);
+    let (runner, targets) = (deployment.runner(), &deployment.served_targets().targets);
     let of_exposed = |name: &str| match targets.get(name)? {
         Target::Agent => runner.guardrails_of(name),
         Target::Model(_) => None,

@@ -34,10 +34,10 @@ pub async fn serve(
         };
         // Without this a stream's small events wait for each other. It fails only on a dead socket.
         let _ = stream.set_nodelay(true);
-        let patience = live.current().config().file.server.client_timeout();
+        let limit = live.current().config().file.server.client_timeout();
         let mut builder = Builder::new(TokioExecutor::new()).http1_only();
-        builder.http1().timer(TokioTimer::new()).header_read_timeout(patience);
-        let socket = TokioIo::new(Impatient { stream, patience, stalled: None });
+        builder.http1().timer(TokioTimer::new()).header_read_timeout(limit);
+        let socket = TokioIo::new(WriteTimeout { stream, limit, stalled: None });
         let connection = builder.serve_connection(socket, TowerToHyperService::new(router.clone()));
         connections.spawn(graceful.watch(connection.into_owned()));
     }
@@ -53,13 +53,13 @@ pub async fn serve(
 }
 
 /// A socket that gives up on a client which has stopped reading.
-struct Impatient {
+struct WriteTimeout {
     stream: TcpStream,
-    patience: Duration,
+    limit: Duration,
     stalled: Option<Pin<Box<Sleep>>>,
 }
 
-impl AsyncRead for Impatient {
+impl AsyncRead for WriteTimeout {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -69,7 +69,7 @@ impl AsyncRead for Impatient {
     }
 }
 
-impl AsyncWrite for Impatient {
+impl AsyncWrite for WriteTimeout {
     fn poll_write(
         self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -83,13 +83,13 @@ impl AsyncWrite for Impatient {
         context: &mut Context<'_>,
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let Self { stream, patience, stalled } = &mut *self;
+        let Self { stream, limit, stalled } = &mut *self;
         let written = Pin::new(stream).poll_write_vectored(context, slices);
         if written.is_ready() {
             *stalled = None;
             return written;
         }
-        ready!(stalled.get_or_insert_with(|| Box::pin(sleep(*patience))).as_mut().poll(context));
+        ready!(stalled.get_or_insert_with(|| Box::pin(sleep(*limit))).as_mut().poll(context));
         Poll::Ready(Err(io::ErrorKind::TimedOut.into()))
     }
 

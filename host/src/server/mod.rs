@@ -2,17 +2,17 @@
 
 mod access;
 mod agent;
-mod answer;
 mod check;
 mod connections;
 mod failure;
 mod gateway;
-mod intake;
 mod mcp;
 mod metrics;
 mod protocol;
+mod reply_encoder;
+mod request_limits;
 mod routes;
-mod sink;
+mod sse_writer;
 
 use std::io;
 use std::net::SocketAddr;
@@ -32,11 +32,11 @@ const BACKLOG: u32 = 4096;
 /// A server that has loaded its configuration and holds its address.
 pub struct Server {
     listener: TcpListener,
-    state: Arc<State>,
+    state: Arc<ServerState>,
 }
 
 /// What all requests share.
-struct State {
+struct ServerState {
     live: Live,
     audience: Audience,
     metrics: Arc<Metrics>,
@@ -54,7 +54,10 @@ impl Server {
         let live = Live::start(config.served_to(audience), sandbox).await?;
         let listener = listen(address)
             .map_err(|error| anyhow::anyhow!("cannot listen on {address}: {error}"))?;
-        Ok(Self { listener, state: Arc::new(State { live, audience, metrics: Arc::default() }) })
+        Ok(Self {
+            listener,
+            state: Arc::new(ServerState { live, audience, metrics: Arc::default() }),
+        })
     }
 
     /// Where it listens, with the port that the system chose for port 0.

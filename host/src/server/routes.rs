@@ -13,17 +13,17 @@ use http::{HeaderMap, StatusCode};
 use serde_json::{Value, json};
 
 use super::access::{authenticate, refuse_foreign};
-use super::answer::Answer;
 use super::failure::Failure;
-use super::intake::Intake;
 use super::protocol::{Protocol, refuse_what_is_held_elsewhere};
-use super::sink::{self, Sink};
-use super::{State, agent, check, gateway, metrics};
+use super::reply_encoder::ReplyEncoder;
+use super::request_limits::AdmittedRequest;
+use super::sse_writer::{self, SseWriter};
+use super::{ServerState, agent, check, gateway, metrics};
 use crate::deployment::Target;
 
-type Shared = extract::State<Arc<State>>;
+type Shared = extract::State<Arc<ServerState>>;
 
-pub fn router(state: Arc<State>) -> Router {
+pub fn router(state: Arc<ServerState>) -> Router {
     let add = |router: Router<_>, protocol: Protocol| {
         router.route(protocol.route(), post(move |intake| converse(protocol, intake)))
     };
@@ -46,11 +46,11 @@ pub fn router(state: Arc<State>) -> Router {
             StatusCode::METHOD_NOT_ALLOWED,
             "this route takes another method",
         ))
-        .layer(middleware::from_fn_with_state(state.clone(), at_the_door))
+        .layer(middleware::from_fn_with_state(state.clone(), check_origin_and_count))
         .with_state(state)
 }
 
-async fn at_the_door(state: Shared, request: Request, next: Next) -> Response {
+async fn check_origin_and_count(state: Shared, request: Request, next: Next) -> Response {
     let started = Instant::now();
     // The path itself is the client's text.
     let route = request.extensions().get::<MatchedPath>().cloned();
@@ -70,18 +70,22 @@ async fn at_the_door(state: Shared, request: Request, next: Next) -> Response {
     response
 }
 
-async fn converse(protocol: Protocol, Intake { body, job }: Intake) -> Result<Response, Failure> {
+async fn converse(
+    protocol: Protocol,
+    AdmittedRequest { body, job }: AdmittedRequest,
+) -> Result<Response, Failure> {
     let name = body.get("model").and_then(Value::as_str);
     let name =
         name.ok_or_else(|| Failure::invalid("`model` must name an agent or a model"))?.to_owned();
-    let target = job.deployment.exposure().targets.get(&name).ok_or_else(not_exposed)?.clone();
+    let target =
+        job.deployment.served_targets().targets.get(&name).ok_or_else(not_exposed)?.clone();
     refuse_what_is_held_elsewhere(&body)?;
     let streams = match body.get("stream") {
         None | Some(Value::Null) => false,
         Some(Value::Bool(streams)) => *streams,
         Some(_) => return Err(Failure::invalid("`stream` must be true or false")),
     };
-    let answer = Answer::new(protocol, &name, &body);
+    let answer = ReplyEncoder::new(protocol, &name, &body);
 
     if !streams {
         let whole = match target {
@@ -92,8 +96,8 @@ async fn converse(protocol: Protocol, Intake { body, job }: Intake) -> Result<Re
         };
         return Ok(Json(whole?).into_response());
     }
-    let (mut sink, receiver) = Sink::new(protocol);
-    sink::respond(receiver, async move {
+    let (mut sink, receiver) = SseWriter::new(protocol);
+    sse_writer::respond(receiver, async move {
         let outcome = match target {
             Target::Agent => {
                 let run = agent::prepare(&job, &name, protocol, body)?;
@@ -121,7 +125,7 @@ fn listing(name: &String) -> Value {
 async fn models(state: Shared, headers: HeaderMap) -> Result<Json<Value>, Failure> {
     let deployment = state.live.current();
     authenticate(&headers, &deployment)?;
-    let data = Vec::from_iter(deployment.exposure().targets.keys().map(listing));
+    let data = Vec::from_iter(deployment.served_targets().targets.keys().map(listing));
     Ok(Json(json!({ "object": "list", "data": data })))
 }
 
@@ -132,7 +136,12 @@ async fn model(
 ) -> Result<Json<Value>, Failure> {
     let deployment = state.live.current();
     authenticate(&headers, &deployment)?;
-    deployment.exposure().targets.get(&name).map(|_| Json(listing(&name))).ok_or_else(not_exposed)
+    deployment
+        .served_targets()
+        .targets
+        .get(&name)
+        .map(|_| Json(listing(&name)))
+        .ok_or_else(not_exposed)
 }
 
 async fn status(state: Shared, headers: HeaderMap) -> Result<Response, Failure> {

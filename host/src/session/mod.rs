@@ -1,7 +1,7 @@
 //! Conversations that outlive a run.
 
-mod budget;
 mod database;
+mod history_window;
 mod memory;
 mod store;
 mod writer;
@@ -9,8 +9,8 @@ mod writer;
 use async_trait::async_trait;
 
 use crate::Message;
-pub use budget::Budget;
 pub use database::Database;
+pub use history_window::Budget;
 pub use memory::MemorySession;
 pub use store::{SessionInfo, SessionStore};
 pub(crate) use writer::Writer;

@@ -6,10 +6,10 @@
 
 mod batch;
 mod export;
-mod held;
+mod openai_json;
 mod privacy;
 mod record;
-mod sdk;
+mod run_buffer;
 mod span;
 mod store;
 mod tracer;
@@ -17,10 +17,10 @@ mod unquoted;
 
 pub use batch::{BatchProcessor, ExportError, Exporter};
 pub use export::{Destination, Format, HttpExporter};
-pub(crate) use held::{forget_text, forget_value, hold_text};
+pub use openai_json::timestamp;
 pub(crate) use privacy::Gate;
 pub use record::{Recording, SpanData, SpanId, SpanRecord, Status, TraceId, TraceRecord};
-pub use sdk::timestamp;
+pub(crate) use run_buffer::{forget_text, forget_value, hold_text};
 pub use span::{Span, in_current_scope};
 pub(crate) use span::{current_trace_id, untraced};
 pub use store::{Filter, Objection, Retention, Store, StoredTrace, TraceSummary};

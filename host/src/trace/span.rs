@@ -7,9 +7,9 @@ use serde_json::{Map, Value};
 use tracing::Instrument;
 use tracing::field::Empty;
 
-use super::held::Held;
 use super::privacy::Gate;
 use super::record::{SpanData, SpanId, SpanRecord, Status, TraceId};
+use super::run_buffer::RunBuffer;
 use super::tracer::OpenTrace;
 
 tokio::task_local! {
@@ -21,18 +21,18 @@ tokio::task_local! {
 pub(super) struct Scope {
     pub trace: Arc<OpenTrace>,
     pub parent: Option<SpanId>,
-    pub held: Option<Arc<Held>>,
+    pub buffer: Option<Arc<RunBuffer>>,
     pub gate: Gate,
 }
 
 impl Scope {
     pub fn root(trace: Arc<OpenTrace>) -> Self {
-        Self { trace, parent: None, held: None, gate: Gate::default() }
+        Self { trace, parent: None, buffer: None, gate: Gate::default() }
     }
 
     /// Outside a run nothing would take back what a guardrail objects to later.
     pub fn keeps_text(&self) -> bool {
-        self.held.is_some() && self.trace.includes_text()
+        self.buffer.is_some() && self.trace.includes_text()
     }
 
     pub fn current() -> Option<Self> {
@@ -190,8 +190,8 @@ impl Drop for Span {
     fn drop(&mut self) {
         self.stop_clock();
         let Some((record, scope)) = self.open.take().map(|open| *open) else { return };
-        match &scope.held {
-            Some(held) => held.push(record, scope.gate),
+        match &scope.buffer {
+            Some(buffer) => buffer.push(record, scope.gate),
             None => {
                 scope.trace.each_processor(|processor| processor.on_span_end(&record));
                 let status = Status::of(&record);

@@ -6,8 +6,8 @@ use std::time::SystemTime;
 
 use serde_json::{Map, Value};
 
-use super::held;
 use super::record::{Recording, SpanRecord, Status, TraceId, TraceRecord};
+use super::run_buffer;
 use super::span::Scope;
 
 /// Receives traces and spans. It is called in the midst of a run, so it must not block.
@@ -62,7 +62,7 @@ impl Tracer {
     /// Delivers what the processors have queued.
     pub fn flush(&self) {
         let Some((first, others)) = self.processors.split_first() else { return };
-        held::await_stragglers();
+        run_buffer::await_stragglers();
         // At once, so that the waits for dead servers do not add up.
         std::thread::scope(|scope| {
             for processor in others {

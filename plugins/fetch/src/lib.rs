@@ -45,7 +45,7 @@ struct Arguments {
 }
 
 /// What a server said to one request.
-enum Answer {
+enum Fetched {
     Redirect(String),
     Page(Page),
 }
@@ -67,15 +67,15 @@ impl Tools for Fetch {
 }
 
 impl Fetch {
-    fn read(&self, arguments: Arguments, get: impl Fn(&Url) -> Result<Answer>) -> Result<String> {
+    fn read(&self, arguments: Arguments, get: impl Fn(&Url) -> Result<Fetched>) -> Result<String> {
         let mut url = Url::parse(&arguments.url).context("give a whole URL, with https://")?;
         for _ in 0..=MAX_REDIRECTS {
             ensure!(matches!(url.scheme(), "http" | "https"), "only http and https can be read");
             ensure!(!url.authority().contains('@'), "a URL may not hold a user name or password");
             let origin = url.origin().ascii_serialization();
             match get(&url).with_context(|| format!("fetching from {origin}"))? {
-                Answer::Redirect(to) => url = url.join(&to).context("a redirect is not valid")?,
-                Answer::Page(page) => {
+                Fetched::Redirect(to) => url = url.join(&to).context("a redirect is not valid")?,
+                Fetched::Page(page) => {
                     return self.excerpt(&page.text(&url)?, arguments.offset.unwrap_or(0));
                 }
             }
@@ -83,7 +83,7 @@ impl Fetch {
         bail!("more than {MAX_REDIRECTS} redirects")
     }
 
-    fn get(&self, url: &Url) -> Result<Answer> {
+    fn get(&self, url: &Url) -> Result<Fetched> {
         let response = Request::get(url.as_str())
             .header("user-agent", &self.user_agent)
             .header("accept", "text/markdown, text/html;q=0.9, text/plain;q=0.8, */*;q=0.5")
@@ -91,13 +91,13 @@ impl Fetch {
             .send()?;
         if matches!(response.status, 301..=303 | 307 | 308) {
             let location = response.header("location").context("a redirect has no location")?;
-            return Ok(Answer::Redirect(location.into()));
+            return Ok(Fetched::Redirect(location.into()));
         }
         let response = response.success()?;
         let coding = response.header("content-encoding").unwrap_or("identity");
         ensure!(coding.eq_ignore_ascii_case("identity"), "the server sent the page compressed");
         let content_type = response.header("content-type").unwrap_or("text/plain").into();
-        Ok(Answer::Page(Page { content_type, body: response.body }))
+        Ok(Fetched::Page(Page { content_type, body: response.body }))
     }
 
     fn excerpt(&self, text: &str, offset: usize) -> Result<String> {

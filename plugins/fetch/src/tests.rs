@@ -1,10 +1,10 @@
 use super::*;
 
-fn page(content_type: &str, body: impl Into<Vec<u8>>) -> Result<Answer> {
-    Ok(Answer::Page(Page { content_type: content_type.into(), body: body.into() }))
+fn page(content_type: &str, body: impl Into<Vec<u8>>) -> Result<Fetched> {
+    Ok(Fetched::Page(Page { content_type: content_type.into(), body: body.into() }))
 }
 
-fn read(get: impl Fn(&Url) -> Result<Answer>) -> Result<String> {
+fn read(get: impl Fn(&Url) -> Result<Fetched>) -> Result<String> {
     Fetch::default().read(Arguments { url: "https://a.test/docs/old".into(), offset: None }, get)
 }
 
@@ -13,7 +13,7 @@ fn html_becomes_text_with_links_from_where_a_redirect_led() {
     let html = "<style>p{}</style><h1>Tea &amp; cake</h1><script>x()</script>\
         <p>See the <a href='menu'>menu</a> <a href='#top'>above</a>.<ul><li><s>£3</s> <b>£2</b></ul>";
     let text = read(|url| match url.path() {
-        "/docs/old" => Ok(Answer::Redirect("../new/".into())),
+        "/docs/old" => Ok(Fetched::Redirect("../new/".into())),
         _ => page("Text/HTML", html),
     });
     let expected = "# Tea & cake\n\nSee the [menu](https://a.test/new/menu) above.\n- ~~£3~~ £2\n";
@@ -53,7 +53,7 @@ fn a_page_of_too_many_elements_is_cut_and_says_so() {
 
 #[test]
 fn what_cannot_be_read_says_why() {
-    let redirected = |to: &str| read(|_| Ok(Answer::Redirect(to.into()))).unwrap_err().to_string();
+    let redirected = |to: &str| read(|_| Ok(Fetched::Redirect(to.into()))).unwrap_err().to_string();
     assert_eq!(redirected("/again"), "more than 5 redirects");
     assert_eq!(redirected("ftp://a.test/"), "only http and https can be read");
     assert_eq!(redirected("//ada@a.test/"), "a URL may not hold a user name or password");

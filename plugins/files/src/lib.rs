@@ -1,7 +1,7 @@
 //! The tools `list`, `read` and `search`, over the granted directories.
 
+mod roots;
 mod search;
-mod shelf;
 mod terms;
 #[cfg(test)]
 mod tests;
@@ -12,7 +12,7 @@ use banister_plugin::{Result, Tool, Tools, ensure, export_tools};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::shelf::{Shelf, read_text};
+use crate::roots::{Roots, read_text};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -71,24 +71,24 @@ impl Tools for Files {
     fn tools(&self) -> Vec<Tool<Self>> {
         vec![
             Tool::new("list", "Lists the files that can be read.", |files: &Self, list| {
-                files.list(&Shelf::granted()?, list)
+                files.list(&Roots::granted()?, list)
             }),
             Tool::new("read", "Reads a text file.", |files: &Self, read| {
-                files.read(&Shelf::granted()?, read)
+                files.read(&Roots::granted()?, read)
             }),
             Tool::new(
                 "search",
                 "Finds the passages in the files that best match some words, best first.",
-                |files: &Self, search| files.search(&Shelf::granted()?, search),
+                |files: &Self, search| files.search(&Roots::granted()?, search),
             ),
         ]
     }
 }
 
 impl Files {
-    fn list(&self, shelf: &Shelf, List { path, offset }: List) -> Result<String> {
+    fn list(&self, roots: &Roots, List { path, offset }: List) -> Result<String> {
         let (mut listing, mut chars) = (String::new(), 0);
-        for (index, file) in shelf.files(path.as_deref())?.enumerate().skip(offset.unwrap_or(0)) {
+        for (index, file) in roots.files(path.as_deref())?.enumerate().skip(offset.unwrap_or(0)) {
             let line = format!("{}\n", file.display());
             chars += line.chars().count();
             if chars > self.max_chars.get() && !listing.is_empty() {
@@ -99,8 +99,8 @@ impl Files {
         Ok(if listing.is_empty() { "[No files.]".into() } else { listing })
     }
 
-    fn read(&self, shelf: &Shelf, Read { path, offset }: Read) -> Result<String> {
-        let text = read_text(&shelf.resolve(&path)?)?;
+    fn read(&self, roots: &Roots, Read { path, offset }: Read) -> Result<String> {
+        let text = read_text(&roots.resolve(&path)?)?;
         if text.is_empty() {
             return Ok("[The file is empty.]".into());
         }
@@ -114,8 +114,8 @@ impl Files {
         Ok(part)
     }
 
-    fn search(&self, shelf: &Shelf, Search { query, path }: Search) -> Result<String> {
-        search::best_passages(&query, shelf.files(path.as_deref())?, self.max_results.get())
+    fn search(&self, roots: &Roots, Search { query, path }: Search) -> Result<String> {
+        search::best_passages(&query, roots.files(path.as_deref())?, self.max_results.get())
     }
 }
 

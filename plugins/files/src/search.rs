@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use banister_plugin::{Context, Result, ensure};
 
-use crate::shelf::read_text;
+use crate::roots::read_text;
 use crate::terms::Query;
 
 /// BM25's usual constants: how soon repeats stop counting, and how much length counts against.

@@ -6,7 +6,7 @@ use super::*;
 
 struct Fixture {
     directory: TempDir,
-    shelf: Shelf,
+    roots: Roots,
 }
 
 impl Fixture {
@@ -18,7 +18,7 @@ impl Fixture {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, text).unwrap();
         }
-        Self { shelf: Shelf::new(vec![directory.path().join("docs")]).unwrap(), directory }
+        Self { roots: Roots::new(vec![directory.path().join("docs")]).unwrap(), directory }
     }
 
     /// What the model would read.
@@ -29,17 +29,17 @@ impl Fixture {
 
     fn read(&self, path: &str, offset: usize) -> String {
         let files = Files { max_chars: 3.try_into().unwrap(), ..Files::default() };
-        self.shown(files.read(&self.shelf, Read { path: path.into(), offset: Some(offset) }))
+        self.shown(files.read(&self.roots, Read { path: path.into(), offset: Some(offset) }))
     }
 
     fn search(&self, query: &str) -> String {
-        self.shown(Files::default().search(&self.shelf, Search { query: query.into(), path: None }))
+        self.shown(Files::default().search(&self.roots, Search { query: query.into(), path: None }))
     }
 }
 
 #[test]
 fn without_a_grant_the_error_names_the_line_to_add() {
-    assert!(Shelf::new(Vec::new()).err().unwrap().to_string().contains(r#"allow.read = ["docs"]"#));
+    assert!(Roots::new(Vec::new()).err().unwrap().to_string().contains(r#"allow.read = ["docs"]"#));
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn a_listing_is_sorted_paged_and_without_hidden_files() {
     let docs = Fixture::new(&[("docs/b", ""), ("docs/a/c", ""), ("docs/.git/d", ""), ("e", "")]);
     let list = |max_chars: usize, path: &str, offset| {
         let files = Files { max_chars: max_chars.try_into().unwrap(), ..Files::default() };
-        docs.shown(files.list(&docs.shelf, List { path: Some(path.into()), offset }))
+        docs.shown(files.list(&docs.roots, List { path: Some(path.into()), offset }))
     };
     assert_eq!(list(999, "/", None), "/docs/a/c\n/docs/b\n");
     assert_eq!(list(999, "./a/", None), "/docs/a/c\n");

@@ -5,9 +5,9 @@ use std::ops::Range;
 use memchr::{memchr3_iter, memmem};
 
 use crate::format::Alphabet::{Base64, Hex};
-use crate::landmarks::{BARE_NAMES, Landmarks, VERBS};
 use crate::name::Name;
 use crate::placeholder::{is_phrase, looks_random, stands_for_password, stands_for_token};
+use crate::prefilter::{BARE_NAMES, Prefilter, VERBS};
 use crate::text::{head, run};
 use crate::{AWS_SECRET_ACCESS_KEY, PASSWORD, Report, SECRET};
 
@@ -16,8 +16,8 @@ const SHORTEST_SECRET: usize = 16;
 /// Room for values that are lined up in a column.
 const LONGEST_GAP: usize = 32;
 
-pub fn find(landmarks: &Landmarks, report: Report) {
-    let (text, bytes) = (landmarks.text, landmarks.text.as_bytes());
+pub fn find(prefilter: &Prefilter, report: Report) {
+    let (text, bytes) = (prefilter.text, prefilter.text.as_bytes());
     let mut assign = |operator: Range<usize>| {
         if let Some(name) = Name::ending(&text[..operator.start])
             && let Some((range, label)) = value(text, operator, name)
@@ -34,10 +34,10 @@ pub fn find(landmarks: &Landmarks, report: Report) {
         assign(at..at + 1 + usize::from(is_double));
     }
     for operator in VERBS {
-        landmarks.find(operator).for_each(|at| assign(at..at + operator.len()));
+        prefilter.find(operator).for_each(|at| assign(at..at + operator.len()));
     }
     for name in BARE_NAMES {
-        for end in landmarks.find(name).map(|at| at + name.len()) {
+        for end in prefilter.find(name).map(|at| at + name.len()) {
             if !name.is_ascii() || bytes.get(end) == Some(&b' ') {
                 assign(end..end);
             }

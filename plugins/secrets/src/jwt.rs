@@ -1,17 +1,17 @@
 //! JSON Web Tokens, signed or encrypted.
 
 use crate::format::Alphabet::UrlSafe;
-use crate::landmarks::{JWT_START, Landmarks};
+use crate::prefilter::{JWT_START, Prefilter};
 use crate::text::is_boundary;
 use crate::{JWT, Report, placeholder};
 
 /// `{"alg":"none"}` in base64.
 const SHORTEST_HEADER: usize = 19;
 
-pub fn find(landmarks: &Landmarks, report: Report) {
-    let bytes = landmarks.text.as_bytes();
+pub fn find(prefilter: &Prefilter, report: Report) {
+    let bytes = prefilter.text.as_bytes();
     let mut end = 0;
-    for start in landmarks.find(JWT_START) {
+    for start in prefilter.find(JWT_START) {
         if start < end || !is_boundary(&bytes[..start]) {
             continue;
         }

@@ -3,10 +3,10 @@
 mod assignment;
 mod format;
 mod jwt;
-mod landmarks;
 mod name;
 mod pem;
 mod placeholder;
+mod prefilter;
 mod providers;
 #[cfg(test)]
 mod tests;
@@ -23,7 +23,7 @@ use banister_plugin::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::landmarks::Landmarks;
+use crate::prefilter::Prefilter;
 use crate::token::Tokens;
 
 const PRIVATE_KEY: &str = "PRIVATE_KEY";
@@ -96,13 +96,13 @@ impl Secrets {
                 findings.push(Finding::new(range, label));
             }
         };
-        let landmarks = Landmarks::new(text);
+        let prefilter = Prefilter::new(text);
         // Of findings that start together, the first names the whole: so the most exact go first.
-        pem::find(&landmarks, report);
+        pem::find(&prefilter, report);
         self.tokens.find(text, report);
-        jwt::find(&landmarks, report);
-        url::find(&landmarks, report);
-        assignment::find(&landmarks, report);
+        jwt::find(&prefilter, report);
+        url::find(&prefilter, report);
+        assignment::find(&prefilter, report);
         Finding::merged(findings)
     }
 }

@@ -3,7 +3,7 @@
 //! A key is reported as far as it goes, with or without its last line. So a stream holds it back
 //! however long it is, and a key that was cut short is still redacted.
 
-use crate::landmarks::{Landmarks, PEM_BEGIN};
+use crate::prefilter::{PEM_BEGIN, Prefilter};
 use crate::text::{head, run};
 use crate::{PRIVATE_KEY, REACH, Report, placeholder};
 
@@ -17,11 +17,11 @@ const LONGEST_LABEL: usize = 32;
 /// Room for the indentation and quotes between two lines.
 const LONGEST_GAP: usize = 128;
 
-pub fn find(landmarks: &Landmarks, report: Report) {
+pub fn find(prefilter: &Prefilter, report: Report) {
     let mut done = 0;
-    for start in landmarks.find(PEM_BEGIN) {
+    for start in prefilter.find(PEM_BEGIN) {
         if start >= done
-            && let Some(end) = key_end(landmarks.text, start)
+            && let Some(end) = key_end(prefilter.text, start)
         {
             report(start..end, PRIVATE_KEY);
             done = end;

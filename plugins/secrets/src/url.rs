@@ -1,12 +1,12 @@
 //! The password of `scheme://user:password@host`.
 
-use crate::landmarks::{Landmarks, SCHEME_END};
+use crate::prefilter::{Prefilter, SCHEME_END};
 use crate::text::run;
 use crate::{PASSWORD, Report, placeholder};
 
-pub fn find(landmarks: &Landmarks, report: Report) {
-    let (text, bytes) = (landmarks.text, landmarks.text.as_bytes());
-    for scheme_end in landmarks.find(SCHEME_END) {
+pub fn find(prefilter: &Prefilter, report: Report) {
+    let (text, bytes) = (prefilter.text, prefilter.text.as_bytes());
+    for scheme_end in prefilter.find(SCHEME_END) {
         let start = scheme_end + SCHEME_END.len();
         let in_authority = |byte: u8| byte.is_ascii_graphic() && !b"/\"'`\\".contains(&byte);
         let authority = &text[start..start + run(&bytes[start..], in_authority)];

@@ -95,13 +95,13 @@ impl Chat {
         }
         let run = deployment.runner().run(message).agent(&self.agent);
         let run = run.context(self.context.clone()).session(self.session.clone());
-        let mut screen = Screen(Output::new());
+        let mut transcript = Transcript(Output::new());
         let outcome = tokio::select! {
             biased;
             Ok(()) = tokio::signal::ctrl_c() => None,
-            outcome = screen.show(self.options.apply(run, None), &self.agent) => Some(outcome?),
+            outcome = transcript.show(self.options.apply(run, None), &self.agent) => Some(outcome?),
         };
-        screen.0.end_line()?;
+        transcript.0.end_line()?;
         let Some(outcome) = outcome else {
             log::say(style::NOTICE, "cancelled", "tool calls that finished are kept");
             return Ok(Exit::Interrupted);
@@ -110,7 +110,7 @@ impl Chat {
         let summary = match &outcome {
             Ok(result) => &result.summary,
             Err(error) => {
-                error.cause.rejection().map(|message| screen.0.line(message)).transpose()?;
+                error.cause.rejection().map(|message| transcript.0.line(message)).transpose()?;
                 &error.summary
             }
         };
@@ -123,9 +123,9 @@ impl Chat {
 }
 
 /// The answer on stdout, and the steps towards it on stderr.
-struct Screen(Output);
+struct Transcript(Output);
 
-impl Screen {
+impl Transcript {
     async fn show(&mut self, run: Run, first: &str) -> io::Result<Result<RunResult, RunError>> {
         let (mut events, mut speaker) = (run.stream(), first.to_owned());
         while let Some(event) = events.next().await {

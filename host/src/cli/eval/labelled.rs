@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use banister::agent::Span;
+use banister::agent::RedactedSpan;
 use banister::guard::MAX_SUBJECT_BYTES;
 use banister::text::excerpt;
 use serde_json::{Map, Value};
@@ -27,7 +27,7 @@ pub struct Example {
 
 pub enum Truth {
     Text { should_flag: bool, kind: Option<String> },
-    Spans(Vec<Span>),
+    Spans(Vec<RedactedSpan>),
 }
 
 impl Truth {
@@ -145,7 +145,7 @@ pub fn word(value: Value) -> Option<String> {
     Some(word).filter(|word| !word.is_empty())
 }
 
-fn spans(value: Value, text: &str) -> Result<Vec<Span>, String> {
+fn spans(value: Value, text: &str) -> Result<Vec<RedactedSpan>, String> {
     let spans: Vec<Map<String, Value>> = match value {
         // A table's cell holds the list as JSON.
         Value::String(cell) if cell.trim().is_empty() => Ok(Vec::new()),
@@ -157,7 +157,7 @@ fn spans(value: Value, text: &str) -> Result<Vec<Span>, String> {
     spans.into_iter().map(|fields| span(fields, length)).collect()
 }
 
-fn span(mut fields: Map<String, Value>, length: usize) -> Result<Span, String> {
+fn span(mut fields: Map<String, Value>, length: usize) -> Result<RedactedSpan, String> {
     let mut field = |name| input::take_field(&mut fields, name).map(|value| value.and_then(word));
     let mut offset = |name| {
         // Data frames write 5 as 5.0.
@@ -170,5 +170,5 @@ fn span(mut fields: Map<String, Value>, length: usize) -> Result<Span, String> {
             "the span {start}..{end} is empty, or outside the text's {length} code points"
         ));
     }
-    Ok(Span { start, end, kind: field("kind")?.unwrap_or("unknown".into()) })
+    Ok(RedactedSpan { start, end, kind: field("kind")?.unwrap_or("unknown".into()) })
 }

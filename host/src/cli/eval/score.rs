@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::{AddAssign, Range};
 use std::time::Duration;
 
-use banister::agent::{Checked, Span};
+use banister::agent::{Checked, RedactedSpan};
 use banister::guard::{Decision, Stop};
 use banister::text::excerpt;
 use serde::Serialize;
@@ -16,13 +16,13 @@ use super::labelled::{Example, Truth};
 const EXCERPT: usize = 80;
 
 /// What the guardrails made of one text.
-pub enum Answer {
+pub enum Prediction {
     /// The pieces that would not go on, in order and apart. A block withholds the whole text.
-    Withheld(Vec<Span>),
+    Withheld(Vec<RedactedSpan>),
     Failed(String),
 }
 
-impl Answer {
+impl Prediction {
     pub fn new(text: &str, checked: &Checked) -> Self {
         // Under `on_error = "allow"`, the outcome alone looks like a pass.
         let failure = checked.guardrails.iter().find(|report| report.action == Decision::Failed);
@@ -35,8 +35,8 @@ impl Answer {
     }
 }
 
-fn whole(text: &str, kind: &str) -> Span {
-    Span { start: 0, end: text.chars().count(), kind: kind.into() }
+fn whole(text: &str, kind: &str) -> RedactedSpan {
+    RedactedSpan { start: 0, end: text.chars().count(), kind: kind.into() }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -118,12 +118,12 @@ pub struct Score {
 }
 
 impl Score {
-    pub fn add(&mut self, example: &Example, answer: Answer, time: Duration) {
+    pub fn add(&mut self, example: &Example, answer: Prediction, time: Duration) {
         let is_clean = example.truth.is_clean();
         let findings = match answer {
-            Answer::Withheld(findings) => findings,
+            Prediction::Withheld(findings) => findings,
             // It counts as the wrong answer, whichever that is.
-            Answer::Failed(cause) => {
+            Prediction::Failed(cause) => {
                 self.failures.push(Mistake::new(example, None, None, excerpt(&cause, usize::MAX)));
                 Vec::from_iter(is_clean.then(|| whole(&example.text, "failed")))
             }
@@ -153,11 +153,16 @@ impl Score {
 
     /// A span is found when findings touch it and cover all its letters and digits. A finding is wrong when it
     /// touches no span. Kinds need not match: a right finding counts under the span's.
-    fn add_spans(&mut self, example: &Example, expected: &[Span], findings: &[Span]) {
+    fn add_spans(
+        &mut self,
+        example: &Example,
+        expected: &[RedactedSpan],
+        findings: &[RedactedSpan],
+    ) {
         let characters = Vec::from_iter(example.text.chars());
         let (is_wanted, is_covered) =
             (mask(expected, characters.len()), mask(findings, characters.len()));
-        let mistake = |span: &Span| {
+        let mistake = |span: &RedactedSpan| {
             let start = characters[span.start..span.end].iter().take(EXCERPT + 1);
             let text = excerpt(&String::from_iter(start), EXCERPT);
             Mistake::new(example, Some(&span.kind), Some(span.start..span.end), text)
@@ -218,7 +223,7 @@ impl Score {
 }
 
 /// For each code point, whether a span holds it.
-fn mask(spans: &[Span], length: usize) -> Vec<bool> {
+fn mask(spans: &[RedactedSpan], length: usize) -> Vec<bool> {
     let mut mask = vec![false; length];
     spans.iter().for_each(|span| mask[span.start..span.end].fill(true));
     mask

@@ -1,6 +1,6 @@
 //! `banister plugin add`
 
-use banister::authoring::{self, Addition, Whence};
+use banister::authoring::{self, Addition, PluginSource};
 
 use super::inspect::summary;
 use crate::cli::help::examples;
@@ -15,7 +15,7 @@ use crate::cli::{Exit, Project};
 ]))]
 pub struct Args {
     /// A .wasm file, an https:// URL, or oci://HOST/REPOSITORY:TAG
-    source: Whence,
+    source: PluginSource,
 
     /// Its name in the configuration [default: the file's or the repository's]
     #[arg(long)]
@@ -32,9 +32,9 @@ pub struct Args {
 
 impl Args {
     pub async fn execute(self, project: &Project) -> anyhow::Result<Exit> {
-        let Self { source: whence, name, sha256, replace } = self;
+        let Self { source: source, name, sha256, replace } = self;
         let config = project.config_or_empty()?;
-        let addition = Addition { whence, name, sha256, replace };
+        let addition = Addition { source, name, sha256, replace };
         let added = authoring::add(&config, addition, &project.sandbox()?).await?;
         Output::new().line(&format!(
             "{}\n\nPinned as [plugins.{}] in {}. Only `allow` keys that you write there grant anything.",

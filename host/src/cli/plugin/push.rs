@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
-use banister::authoring::{Package, Whence, warn_if_unbuilt};
+use banister::authoring::{Package, PluginSource, warn_if_unbuilt};
 use banister::oci::{self, Reference};
 
 use crate::cli::exit::Usage;
@@ -28,7 +28,7 @@ pub struct Args {
 
 impl Args {
     pub async fn execute(self, project: &Project) -> anyhow::Result<Exit> {
-        let file = Whence::File(match self.file {
+        let file = PluginSource::File(match self.file {
             Some(file) => file,
             None => Package::read(".".as_ref()).inspect(warn_if_unbuilt)?.component(),
         });

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use banister::authoring::{CASES_FILE, CaseResult, Trial};
+use banister::authoring::{CASES_FILE, CaseResult, TestRunner};
 use banister::text::printable;
 use bytesize::ByteSize;
 
@@ -25,14 +25,14 @@ pub struct Args {
 
 impl Args {
     pub async fn execute(self, project: &Project) -> anyhow::Result<Exit> {
-        let mut trial = Trial::load(&project.config_or_empty()?, &self.file).await?;
+        let mut tests = TestRunner::load(&project.config_or_empty()?, &self.file).await?;
         let (mut output, mut failed) = (Output::new(), 0);
-        for index in 0..trial.len() {
-            let result = trial.run(index).await?;
+        for index in 0..tests.len() {
+            let result = tests.run(index).await?;
             failed += usize::from(!result.faults.is_empty());
             output.styled(&present(&result))?;
         }
-        output.line(&format!("\n{} passed, {failed} failed", trial.len() - failed))?;
+        output.line(&format!("\n{} passed, {failed} failed", tests.len() - failed))?;
         Ok(if failed == 0 { Exit::Done } else { Exit::Failed })
     }
 }

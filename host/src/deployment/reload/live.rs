@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::status::Status;
-use super::watcher::{Request, State, Watcher};
+use super::watcher::{Published, Request, Watcher};
 use crate::config::{Config, ConfigError};
 use crate::deployment::{Deployment, Scope};
 use crate::sandbox::Sandbox;
@@ -15,7 +15,7 @@ use crate::sandbox::Sandbox;
 /// One task loads them again when they change. Clones share it, and it ends with the last of them.
 #[derive(Clone)]
 pub struct Live {
-    state: watch::Receiver<State>,
+    state: watch::Receiver<Published>,
     requests: mpsc::Sender<Request>,
 }
 

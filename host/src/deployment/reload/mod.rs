@@ -1,11 +1,11 @@
 //! Loading a deployment again when its files change.
 
-mod arrival;
+mod file_stamps;
 mod live;
-mod losses;
+mod safety_check;
 mod status;
-mod survey;
 mod watcher;
+mod write_detector;
 
 pub use live::{Live, LiveOptions};
 pub use status::{ReloadError, Status};

@@ -8,10 +8,10 @@ use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::sleep;
 
-use super::arrival::Arrival;
-use super::losses;
+use super::file_stamps::{FileStamps, Inputs};
+use super::safety_check;
 use super::status::{ReloadError, Status};
-use super::survey::{Inputs, Survey};
+use super::write_detector::WriteDetector;
 use crate::config::{Config, ConfigError};
 use crate::deployment::{Deployment, Scope};
 use crate::sandbox::Sandbox;
@@ -22,7 +22,7 @@ const POLL: Duration = Duration::from_millis(150);
 const RETRY: Duration = Duration::from_secs(15);
 
 /// The deployment that is being served, and how the reloads have gone.
-pub struct State {
+pub struct Published {
     pub deployment: Arc<Deployment>,
     pub status: Status,
 }
@@ -31,15 +31,15 @@ pub struct State {
 pub type Request = oneshot::Sender<()>;
 
 pub struct Watcher {
-    state: watch::Sender<State>,
+    state: watch::Sender<Published>,
     sandbox: Sandbox,
     scope: Scope<'static>,
     /// Those of the last configuration that parsed, so that a file which it lacks is waited for.
     inputs: Inputs,
     /// The files as they were last loaded or refused.
-    handled: Survey,
+    handled: FileStamps,
     handled_at: Instant,
-    arrival: Arrival,
+    write_detector: WriteDetector,
 }
 
 impl Watcher {
@@ -49,21 +49,21 @@ impl Watcher {
         scope: Scope<'static>,
         on_hangup: bool,
         requests: mpsc::Receiver<Request>,
-    ) -> Result<watch::Receiver<State>, ConfigError> {
+    ) -> Result<watch::Receiver<Published>, ConfigError> {
         let hangups = if on_hangup { hangups()? } else { stream::pending().boxed() };
         let inputs = Inputs::of(&config);
-        let survey = inputs.survey().await;
-        let arrival = Arrival::watch(config.path());
+        let stamps = inputs.stamps().await;
+        let write_detector = WriteDetector::watch(config.path());
         // The caller read the file before the survey, and it may have changed in between.
-        let is_stale = arrival.has_had_file() && !config.is_as_saved();
-        let handled = if is_stale { Survey::default() } else { survey };
+        let is_stale = write_detector.has_had_file() && !config.is_as_saved();
+        let handled = if is_stale { FileStamps::default() } else { stamps };
 
         let deployment = Arc::new(load(config, sandbox.clone(), scope, None).await?);
         let status =
             Status { generation: 1, loaded_at: SystemTime::now(), failures: 0, error: None };
-        let (state, receiver) = watch::channel(State { deployment, status });
+        let (state, receiver) = watch::channel(Published { deployment, status });
         let (handled_at, readers) = (Instant::now(), state.clone());
-        let watcher = Self { state, sandbox, scope, inputs, handled, handled_at, arrival };
+        let watcher = Self { state, sandbox, scope, inputs, handled, handled_at, write_detector };
         tokio::spawn(async move {
             tokio::select! {
                 () = readers.closed() => {}
@@ -87,10 +87,10 @@ impl Watcher {
                     let _ = request.send(());
                 }
                 () = sleep(POLL) => {
-                    self.arrival.listen();
+                    self.write_detector.listen();
                     let is_refused = self.state.borrow().status.error.is_some();
                     let is_due = is_refused && self.handled_at.elapsed() >= RETRY;
-                    if is_due || self.inputs.survey().await != self.handled {
+                    if is_due || self.inputs.stamps().await != self.handled {
                         self.reload(false).await;
                     }
                 }
@@ -101,17 +101,17 @@ impl Watcher {
     /// `is_asked`: someone says that the files are ready.
     async fn reload(&mut self, is_asked: bool) {
         if is_asked {
-            self.arrival.vouch();
+            self.write_detector.assume_complete();
         }
         let served = self.state.borrow().deployment.clone();
         loop {
-            let survey = self.inputs.survey().await;
+            let stamps = self.inputs.stamps().await;
             sleep(POLL).await;
-            if self.inputs.survey().await != survey {
+            if self.inputs.stamps().await != stamps {
                 continue;
             }
-            let is_whole = self.arrival.is_whole();
-            let config = match self.arrival.has_had_file() {
+            let is_whole = self.write_detector.is_whole();
+            let config = match self.write_detector.has_had_file() {
                 true => served.config.reread(),
                 false => Ok(served.config.clone()),
             };
@@ -128,15 +128,17 @@ impl Watcher {
                 Err(error) => Err(error),
             };
             // Or the set could be half of one version of the files and half of the next.
-            if self.inputs.survey().await != survey {
+            if self.inputs.stamps().await != stamps {
                 continue;
             }
 
-            match loaded.and_then(|next| losses::check(&served, &next, is_whole).map(|()| next)) {
+            match loaded
+                .and_then(|next| safety_check::check(&served, &next, is_whole).map(|()| next))
+            {
                 Ok(next) => self.serve(next),
-                Err(error) => self.refuse(&served, &error, is_asked || survey != self.handled),
+                Err(error) => self.refuse(&served, &error, is_asked || stamps != self.handled),
             }
-            (self.handled, self.handled_at) = (survey, Instant::now());
+            (self.handled, self.handled_at) = (stamps, Instant::now());
             return;
         }
     }
@@ -146,7 +148,7 @@ impl Watcher {
         let earlier = self.state.borrow().status.clone();
         let (generation, loaded_at) = (earlier.generation + 1, SystemTime::now());
         let status = Status { generation, loaded_at, error: None, ..earlier };
-        self.state.send_replace(State { deployment: Arc::new(deployment), status });
+        self.state.send_replace(Published { deployment: Arc::new(deployment), status });
         tracing::info!("reloaded {path}; this is generation {generation}");
     }
 

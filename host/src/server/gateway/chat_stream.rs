@@ -6,11 +6,11 @@ use std::collections::btree_map::Entry;
 
 use serde_json::{Value, json};
 
-use super::inert::drop_echoes;
-use super::screen::{Flow, Screen};
+use super::field_classes::drop_echoes;
+use super::guarded_exchange::{GuardedExchange, StreamedText};
 use super::{Fields, MAX_STREAMED_TEXTS, Relay, broken_stream, field};
 use crate::server::failure::Failure;
-use crate::server::sink::Sink;
+use crate::server::sse_writer::SseWriter;
 
 const FLOWING: [&str; 4] = ["reasoning_content", "reasoning", "content", "refusal"];
 /// Fields that every chunk repeats.
@@ -21,7 +21,7 @@ const RESTATED: [&str; 4] = ["id", "type", "name", "format"];
 const MAX_INTERLEAVED: usize = 128;
 
 pub struct ChatStream<'a> {
-    screen: Screen<'a>,
+    exchange: GuardedExchange<'a>,
     /// The fields of every chunk.
     envelope: Fields,
     held: Fields,
@@ -30,26 +30,26 @@ pub struct ChatStream<'a> {
 
 #[derive(Default)]
 struct Choice {
-    flows: [Option<Flow>; FLOWING.len()],
+    flows: [Option<StreamedText>; FLOWING.len()],
     delta: Fields,
     held: Fields,
 }
 
 impl<'a> ChatStream<'a> {
-    pub fn new(screen: Screen<'a>) -> Self {
+    pub fn new(exchange: GuardedExchange<'a>) -> Self {
         let envelope = [
             ("object".into(), "chat.completion.chunk".into()),
-            ("model".into(), screen.model().clone()),
+            ("model".into(), exchange.model().clone()),
         ];
         Self {
-            screen,
+            exchange,
             envelope: Fields::from_iter(envelope),
             held: Fields::new(),
             choices: BTreeMap::new(),
         }
     }
 
-    fn choice(&mut self, mut fields: Fields, sink: &mut Sink) -> Result<(), Failure> {
+    fn choice(&mut self, mut fields: Fields, sink: &mut SseWriter) -> Result<(), Failure> {
         let index = field(&fields, "index").as_u64().unwrap_or(0);
         if self.choices.len() > MAX_STREAMED_TEXTS {
             return Err(broken_stream("has too many choices"));
@@ -71,7 +71,7 @@ impl<'a> ChatStream<'a> {
             for (name, flow) in FLOWING.into_iter().zip(&mut choice.flows) {
                 let Some(Value::String(piece)) = delta.get_mut(name) else { continue };
                 if !piece.is_empty() {
-                    flow.get_or_insert_with(|| self.screen.flow()).push(piece);
+                    flow.get_or_insert_with(|| self.exchange.flow()).push(piece);
                 }
                 delta.shift_remove(name);
             }
@@ -89,7 +89,7 @@ impl Relay for ChatStream<'_> {
         reply
     }
 
-    async fn event(&mut self, event: Fields, sink: &mut Sink) -> Result<(), Failure> {
+    async fn event(&mut self, event: Fields, sink: &mut SseWriter) -> Result<(), Failure> {
         let (mut choices, mut envelope) = (Vec::new(), Fields::new());
         for (name, value) in event.into_iter().filter(|(_, value)| !is_blank(value)) {
             match (name.as_str(), value) {
@@ -100,7 +100,7 @@ impl Relay for ChatStream<'_> {
             }
         }
         if !envelope.is_empty() {
-            self.screen.clear_reply(&mut envelope).await?;
+            self.exchange.clear_reply(&mut envelope).await?;
             self.envelope.extend(envelope);
         }
         for choice in choices {
@@ -111,7 +111,7 @@ impl Relay for ChatStream<'_> {
         Ok(())
     }
 
-    async fn settle(&mut self, sink: &mut Sink) -> Result<(), Failure> {
+    async fn settle(&mut self, sink: &mut SseWriter) -> Result<(), Failure> {
         for (&index, choice) in &mut self.choices {
             for (name, flow) in FLOWING.into_iter().zip(&mut choice.flows) {
                 let Some(flow) = flow else { continue };
@@ -121,8 +121,8 @@ impl Relay for ChatStream<'_> {
         Ok(())
     }
 
-    async fn end(self, is_done: bool, sink: &mut Sink) -> Result<(), Failure> {
-        let Self { mut screen, envelope, mut held, choices } = self;
+    async fn end(self, is_done: bool, sink: &mut SseWriter) -> Result<(), Failure> {
+        let Self { mut exchange, envelope, mut held, choices } = self;
         let has_finished = |choice: &Choice| is_done || choice.held.contains_key("finish_reason");
         if choices.is_empty() || !choices.values().all(has_finished) {
             return Err(broken_stream("broke off before its end"));
@@ -131,7 +131,7 @@ impl Relay for ChatStream<'_> {
         for (index, Choice { flows, mut delta, held: mut rest }) in choices {
             for (name, flow) in FLOWING.into_iter().zip(flows) {
                 let Some(flow) = flow else { continue };
-                send_text(&envelope, index, name, &screen.finish(flow).await?, sink);
+                send_text(&envelope, index, name, &exchange.finish(flow).await?, sink);
             }
             // Servers leave the index out, or give every call the same.
             let calls =
@@ -143,7 +143,7 @@ impl Relay for ChatStream<'_> {
             rests.push(Value::from(rest));
         }
         held.insert("choices".into(), rests.into());
-        screen.clear_reply(&mut held).await?;
+        exchange.clear_reply(&mut held).await?;
 
         let [rests, usage] = ["choices", "usage"].map(|name| held.shift_remove(name));
         let mut last = Value::from(Fields::from_iter(envelope.clone().into_iter().chain(held)));
@@ -173,7 +173,7 @@ fn chunk(envelope: &Fields, index: u64, delta: Value) -> Value {
     chunk
 }
 
-fn send_text(envelope: &Fields, index: u64, name: &str, text: &str, sink: &mut Sink) {
+fn send_text(envelope: &Fields, index: u64, name: &str, text: &str, sink: &mut SseWriter) {
     if !text.is_empty() {
         sink.push(chunk(envelope, index, json!({ name: text })));
     }

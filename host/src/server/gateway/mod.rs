@@ -2,26 +2,26 @@
 //! do to its text and to the reply's.
 
 mod chat_stream;
-mod inert;
+mod field_classes;
+mod guarded_exchange;
 mod responses_stream;
-mod screen;
 mod texts;
 mod uncheckable;
 
 use futures::StreamExt;
 use serde_json::{Map, Value, json};
 
-use super::answer::{Answer, Ending};
 use super::failure::Failure;
-use super::intake::Job;
 use super::protocol::Protocol;
-use super::sink::Sink;
+use super::reply_encoder::{Ending, ReplyEncoder};
+use super::request_limits::Job;
+use super::sse_writer::SseWriter;
 use crate::Usage;
 use crate::model::{HttpModel, Model, ModelError, RawReply};
 use crate::trace::{self, Span, SpanData, TraceOptions};
 use chat_stream::ChatStream;
+use guarded_exchange::GuardedExchange;
 use responses_stream::ResponsesStream;
-use screen::Screen;
 
 type Fields = Map<String, Value>;
 
@@ -35,16 +35,16 @@ pub async fn whole(
     model: &dyn Model,
     protocol: Protocol,
     request: Fields,
-    answer: &Answer,
+    answer: &ReplyEncoder,
 ) -> Result<Value, Failure> {
     let passing = async {
-        let (mut screen, reply, mut generation) = send(job, model, protocol, request).await?;
+        let (mut exchange, reply, mut generation) = send(job, model, protocol, request).await?;
         let RawReply::Whole(body) = reply else {
             return Err(generation.failed(ModelError::new("the model's server streamed unasked")));
         };
         generation.0.stop_clock();
         let mut reply = generation.read(&body)?;
-        screen.clear_reply(&mut reply).await?;
+        exchange.clear_reply(&mut reply).await?;
         Ok(reply.into())
     };
     traced(job, passing).await.or_else(|failure| match failure.rejection() {
@@ -58,15 +58,15 @@ pub async fn stream(
     model: &dyn Model,
     protocol: Protocol,
     request: Fields,
-    mut answer: Answer,
-    sink: &mut Sink,
+    mut answer: ReplyEncoder,
+    sink: &mut SseWriter,
 ) -> Result<(), Failure> {
     let passing = async {
-        let (screen, reply, generation) = send(job, model, protocol, request).await?;
+        let (exchange, reply, generation) = send(job, model, protocol, request).await?;
         match protocol {
-            Protocol::Chat => relay(reply, generation, ChatStream::new(screen), sink).await,
+            Protocol::Chat => relay(reply, generation, ChatStream::new(exchange), sink).await,
             Protocol::Responses => {
-                relay(reply, generation, ResponsesStream::new(screen), sink).await
+                relay(reply, generation, ResponsesStream::new(exchange), sink).await
             }
         }
     };
@@ -100,7 +100,7 @@ async fn send<'a>(
     model: &'a dyn Model,
     protocol: Protocol,
     mut request: Fields,
-) -> Result<(Screen<'a>, RawReply<'a>, Generation), Failure> {
+) -> Result<(GuardedExchange<'a>, RawReply<'a>, Generation), Failure> {
     let model = speaking(protocol, model)?;
     if job.caller.session.is_some() {
         return Err(Failure::invalid(
@@ -110,19 +110,19 @@ async fn send<'a>(
     let allowed = &job.deployment.config().file.server.allow_unchecked;
     uncheckable::refuse(protocol, &request, allowed)?;
     let exposed_name = request.insert("model".into(), model.name().into()).unwrap_or_default();
-    let mut screen = Screen::new(job, protocol, exposed_name);
-    screen.clear_request(&mut request).await?;
+    let mut exchange = GuardedExchange::new(job, protocol, exposed_name);
+    exchange.clear_request(&mut request).await?;
 
     let body = serde_json::to_vec(&request).expect("JSON serializes");
-    screen.remember(request);
+    exchange.remember(request);
     let mut generation = Generation(Span::start(SpanData::Generation {
         model: model.name().into(),
         api: model.api().into(),
         usage: Usage::default(),
     }));
-    generation.0.record_text("input", || json!({ "messages": screen.conversation() }));
+    generation.0.record_text("input", || json!({ "messages": exchange.conversation() }));
     let reply = model.send_raw(body.into()).await.map_err(|error| generation.failed(error))?;
-    Ok((screen, reply, generation))
+    Ok((exchange, reply, generation))
 }
 
 /// No API is translated into another, since that would lose the fields that are not known here.
@@ -148,17 +148,17 @@ trait Relay: Send {
     fn event(
         &mut self,
         event: Fields,
-        sink: &mut Sink,
+        sink: &mut SseWriter,
     ) -> impl Future<Output = Result<(), Failure>> + Send;
 
     /// Sends what the guardrails settle of the texts so far.
-    fn settle(&mut self, sink: &mut Sink) -> impl Future<Output = Result<(), Failure>> + Send;
+    fn settle(&mut self, sink: &mut SseWriter) -> impl Future<Output = Result<(), Failure>> + Send;
 
     /// `is_done` if the server said that nothing more would come.
     fn end(
         self,
         is_done: bool,
-        sink: &mut Sink,
+        sink: &mut SseWriter,
     ) -> impl Future<Output = Result<(), Failure>> + Send;
 }
 
@@ -166,7 +166,7 @@ async fn relay<R: Relay>(
     reply: RawReply<'_>,
     mut generation: Generation,
     mut relay: R,
-    sink: &mut Sink,
+    sink: &mut SseWriter,
 ) -> Result<(), Failure> {
     let events = match reply {
         RawReply::Events(events) => events,

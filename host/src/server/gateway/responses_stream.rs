@@ -4,16 +4,16 @@
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::screen::{Flow, Screen};
+use super::guarded_exchange::{GuardedExchange, StreamedText};
 use super::{Fields, MAX_STREAMED_TEXTS, Relay, broken_stream, field};
 use crate::server::failure::Failure;
-use crate::server::sink::Sink;
+use crate::server::sse_writer::SseWriter;
 
 /// The fields that say where in the response an event belongs.
 const PLACE: [&str; 4] = ["item_id", "output_index", "content_index", "summary_index"];
 
 pub struct ResponsesStream<'a> {
-    screen: Screen<'a>,
+    exchange: GuardedExchange<'a>,
     /// By the type and place of their deltas.
     texts: IndexMap<String, Text>,
     has_ended: bool,
@@ -23,13 +23,13 @@ struct Text {
     /// A delta of it, as it was cleared, without the piece.
     delta: Fields,
     /// `None` once the text is whole.
-    flow: Option<Flow>,
+    flow: Option<StreamedText>,
 }
 
 impl<'a> ResponsesStream<'a> {
-    pub fn new(mut screen: Screen<'a>) -> Self {
-        screen.expect_repeats();
-        Self { screen, texts: IndexMap::new(), has_ended: false }
+    pub fn new(mut exchange: GuardedExchange<'a>) -> Self {
+        exchange.expect_repeats();
+        Self { exchange, texts: IndexMap::new(), has_ended: false }
     }
 
     async fn delta(&mut self, mut event: Fields) -> Result<(), Failure> {
@@ -44,8 +44,8 @@ impl<'a> ResponsesStream<'a> {
             event.retain(|name, _| {
                 name == "type" || name == "logprobs" || PLACE.contains(&name.as_str())
             });
-            self.screen.clear_event(&mut event).await?;
-            self.texts.insert(key.clone(), Text { delta: event, flow: Some(self.screen.flow()) });
+            self.exchange.clear_event(&mut event).await?;
+            self.texts.insert(key.clone(), Text { delta: event, flow: Some(self.exchange.flow()) });
         }
         let flow = self.texts[&key].flow.as_mut();
         flow.ok_or_else(|| broken_stream("adds to a text that it has ended"))?.push(&piece);
@@ -53,12 +53,12 @@ impl<'a> ResponsesStream<'a> {
     }
 
     /// Sends the rest of the texts in the part, item or response that `event` ends.
-    async fn finish_texts(&mut self, event: &Fields, sink: &mut Sink) -> Result<(), Failure> {
+    async fn finish_texts(&mut self, event: &Fields, sink: &mut SseWriter) -> Result<(), Failure> {
         for Text { delta, flow } in self.texts.values_mut() {
             let mut steps = place(event).into_iter().zip(place(delta));
             let is_inside = steps.all(|(outer, inner)| outer.is_null() || outer == inner);
             if let Some(flow) = flow.take_if(|_| is_inside) {
-                send_delta(delta, &self.screen.finish(flow).await?, sink);
+                send_delta(delta, &self.exchange.finish(flow).await?, sink);
             }
         }
         Ok(())
@@ -73,7 +73,7 @@ impl Relay for ResponsesStream<'_> {
         ])
     }
 
-    async fn event(&mut self, mut event: Fields, sink: &mut Sink) -> Result<(), Failure> {
+    async fn event(&mut self, mut event: Fields, sink: &mut SseWriter) -> Result<(), Failure> {
         let kind = field(&event, "type").as_str().unwrap_or_default().to_owned();
         let kind = kind.strip_prefix("response.").unwrap_or(&kind);
         let (subject, step) = kind.rsplit_once('.').unwrap_or(("", kind));
@@ -106,7 +106,7 @@ impl Relay for ResponsesStream<'_> {
             }
             _ => {}
         }
-        self.screen.clear_event(&mut event).await?;
+        self.exchange.clear_event(&mut event).await?;
         if kind == "output_item.done" && !item_flows {
             announce(&event, sink);
         }
@@ -114,7 +114,7 @@ impl Relay for ResponsesStream<'_> {
         Ok(())
     }
 
-    async fn settle(&mut self, sink: &mut Sink) -> Result<(), Failure> {
+    async fn settle(&mut self, sink: &mut SseWriter) -> Result<(), Failure> {
         for Text { delta, flow } in self.texts.values_mut() {
             if let Some(flow) = flow {
                 send_delta(delta, flow.settle().await?, sink);
@@ -123,7 +123,7 @@ impl Relay for ResponsesStream<'_> {
         Ok(())
     }
 
-    async fn end(self, _: bool, _: &mut Sink) -> Result<(), Failure> {
+    async fn end(self, _: bool, _: &mut SseWriter) -> Result<(), Failure> {
         if self.has_ended { Ok(()) } else { Err(broken_stream("broke off before its end")) }
     }
 }
@@ -136,7 +136,7 @@ fn place(event: &Fields) -> [&Value; 3] {
     [item.unwrap_or(&field(event, "item")["id"]), content, summary]
 }
 
-fn send_delta(delta: &Fields, text: &str, sink: &mut Sink) {
+fn send_delta(delta: &Fields, text: &str, sink: &mut SseWriter) {
     if !text.is_empty() {
         let mut event = Value::from(delta.clone());
         event["delta"] = text.into();
@@ -157,7 +157,7 @@ fn empty_texts(event: &mut Fields) {
 }
 
 /// Sends the events that lead up to a held item's `done`.
-fn announce(done: &Fields, sink: &mut Sink) {
+fn announce(done: &Fields, sink: &mut SseWriter) {
     let (item, index) = (field(done, "item"), field(done, "output_index"));
     let mut added =
         json!({ "type": "response.output_item.added", "output_index": index, "item": item });

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::inert::{drop_echoes, find_opaque, is_inert, is_name, is_servers_own};
+use super::field_classes::{drop_echoes, find_opaque, is_inert, is_name, is_servers_own};
 use super::uncheckable::{CONTENTS, media_of};
 use super::{Fields, field};
 use crate::Role;

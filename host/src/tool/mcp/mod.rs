@@ -12,8 +12,8 @@
 //! ```
 
 mod child;
+mod connection;
 mod fault;
-mod link;
 mod remote;
 
 use std::process::Command;
@@ -23,8 +23,8 @@ use std::time::Duration;
 use http::HeaderMap;
 use url::Url;
 
+use connection::Connection;
 pub use fault::Fault;
-use link::Link;
 pub use remote::RemoteTool;
 
 /// As for a plugin's tools.
@@ -75,8 +75,8 @@ impl Server {
 
     /// Connects, and asks what it offers. The tools share the connection.
     pub async fn tools(self) -> Result<Vec<RemoteTool>, Fault> {
-        let link = Arc::new(Link::new(self));
-        let listed = link.list().await?;
-        Ok(listed.into_iter().filter_map(|tool| RemoteTool::new(tool, &link)).collect())
+        let connection = Arc::new(Connection::new(self));
+        let listed = connection.list().await?;
+        Ok(listed.into_iter().filter_map(|tool| RemoteTool::new(tool, &connection)).collect())
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents};
 
-use super::link::Link;
+use super::connection::Connection;
 use crate::text::excerpt;
 use crate::tool::{Definition, Tool, ToolError};
 use crate::{Call, Schema};
@@ -16,12 +16,12 @@ const LEFT_OUT: &str = "[content that is not text was left out]";
 #[derive(Clone)]
 pub struct RemoteTool {
     definition: Definition,
-    link: Arc<Link>,
+    connection: Arc<Connection>,
 }
 
 impl RemoteTool {
     /// One tool whose arguments cannot be checked does not cost the server's others.
-    pub(super) fn new(listed: rmcp::model::Tool, link: &Arc<Link>) -> Option<Self> {
+    pub(super) fn new(listed: rmcp::model::Tool, connection: &Arc<Connection>) -> Option<Self> {
         let Ok(parameters) = Schema::new((*listed.input_schema).clone().into()) else {
             let name = excerpt(&listed.name, 64);
             tracing::warn!("the MCP tool `{name}` is left out: its schema is not valid");
@@ -29,7 +29,7 @@ impl RemoteTool {
         };
         let description = listed.description.unwrap_or_default().into();
         let definition = Definition { name: listed.name.into(), description, parameters };
-        Some(Self { definition, link: link.clone() })
+        Some(Self { definition, connection: connection.clone() })
     }
 }
 
@@ -43,7 +43,7 @@ impl Tool for RemoteTool {
         let arguments = serde_json::from_str(arguments)
             .map_err(|_| ToolError::Reported("the arguments must be a JSON object".into()))?;
         let request = CallToolRequestParams::new(self.definition.name.clone());
-        let result = self.link.call(request.with_arguments(arguments)).await?;
+        let result = self.connection.call(request.with_arguments(arguments)).await?;
         let text = readable(&result);
         if result.is_error == Some(true) { Err(ToolError::Reported(text)) } else { Ok(text) }
     }

@@ -95,8 +95,8 @@ fn describe(span: &SpanRecord) -> (&'static str, Value) {
             ("invoke_agent", json!({ "gen_ai.agent.name": name, "gen_ai.output.type": output }))
         }
         SpanData::Generation { model, api, usage } => {
-            let input =
-                text("input").map(|input| sdk::messages(input).iter().map(message).collect());
+            let input = text("input")
+                .map(|input| openai_json::messages(input).iter().map(message).collect());
             let output = text("output").map(|text| {
                 let parts = json!([{ "type": "text", "content": text }]);
                 json!([{ "role": "assistant", "parts": parts, "finish_reason": "stop" }])

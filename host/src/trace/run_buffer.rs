@@ -31,12 +31,12 @@ pub(crate) fn hold_text<F: Future>(
 ) -> impl Future<Output = F::Output> {
     let mut scope = Scope::current();
     let ending = scope.as_mut().map(|scope| {
-        let is_inner = scope.held.is_some();
-        let held = scope.held.get_or_insert_with(|| {
+        let is_inner = scope.buffer.is_some();
+        let buffer = scope.buffer.get_or_insert_with(|| {
             let state = State { spans: Vec::with_capacity(USUAL_SPANS), ..State::default() };
-            Arc::new(Held { trace: scope.trace.clone(), state: Mutex::new(state) })
+            Arc::new(RunBuffer { trace: scope.trace.clone(), state: Mutex::new(state) })
         });
-        Ending { held: held.clone(), is_inner, status: Some(Status::Cancelled) }
+        Ending { buffer: buffer.clone(), is_inner, status: Some(Status::Cancelled) }
     });
     Scope::enter(scope, run).inspect(move |output| {
         if let Some(mut ending) = ending {
@@ -59,8 +59,8 @@ pub(crate) fn forget_text() {
 
 fn with_text(change: impl FnOnce(&mut State)) {
     Scope::with(|scope| {
-        let held = scope.held.as_ref().filter(|_| scope.keeps_text())?;
-        change(&mut held.state.lock());
+        let buffer = scope.buffer.as_ref().filter(|_| scope.keeps_text())?;
+        change(&mut buffer.state.lock());
         Some(())
     });
 }
@@ -75,14 +75,14 @@ pub(super) fn await_stragglers() {
 
 /// Dropped when the run's own future is done or cancelled.
 struct Ending {
-    held: Arc<Held>,
+    buffer: Arc<RunBuffer>,
     is_inner: bool,
     status: Option<Status>,
 }
 
 impl Drop for Ending {
     fn drop(&mut self) {
-        let mut state = self.held.state.lock();
+        let mut state = self.buffer.state.lock();
         if self.is_inner {
             // The outer run's spans may hold the text that this one did not clear.
             state.forget_text |= self.status != Some(Status::Completed);
@@ -103,7 +103,7 @@ impl Drop for Straggler {
 }
 
 /// The spans of a run in progress.
-pub(super) struct Held {
+pub(super) struct RunBuffer {
     trace: Arc<OpenTrace>,
     state: Mutex<State>,
 }
@@ -119,7 +119,7 @@ struct State {
     straggler: Option<Straggler>,
 }
 
-impl Held {
+impl RunBuffer {
     pub fn push(&self, span: SpanRecord, gate: Gate) {
         if !self.trace.includes_text() {
             self.trace.each_processor(|processor| processor.on_span_end(&span));
@@ -130,7 +130,7 @@ impl Held {
     }
 }
 
-impl Drop for Held {
+impl Drop for RunBuffer {
     fn drop(&mut self) {
         let state = self.state.get_mut();
         if self.trace.includes_text() {

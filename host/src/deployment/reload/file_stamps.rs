@@ -20,7 +20,7 @@ pub struct Inputs {
 }
 
 #[derive(Default, PartialEq, Eq)]
-pub struct Survey(BTreeMap<PathBuf, Result<Stamp, ErrorKind>>);
+pub struct FileStamps(BTreeMap<PathBuf, Result<Stamp, ErrorKind>>);
 
 #[derive(PartialEq, Eq)]
 pub struct Stamp {
@@ -40,12 +40,12 @@ impl Inputs {
         }
     }
 
-    pub async fn survey(&self) -> Survey {
+    pub async fn stamps(&self) -> FileStamps {
         let inputs = self.clone();
-        tokio::task::spawn_blocking(move || inputs.survey_here()).await.unwrap_or_default()
+        tokio::task::spawn_blocking(move || inputs.read_stamps()).await.unwrap_or_default()
     }
 
-    fn survey_here(self) -> Survey {
+    fn read_stamps(self) -> FileStamps {
         let (mut files, mut stamps) = (self.files, BTreeMap::new());
         for directory in self.directories {
             match plugins_in(&directory) {
@@ -57,7 +57,7 @@ impl Inputs {
             let stamp = Stamp::of(&file).map_err(|error| error.kind());
             stamps.insert(file, stamp);
         }
-        Survey(stamps)
+        FileStamps(stamps)
     }
 }
 

@@ -19,7 +19,7 @@ const ANSWERED: [&str; 2] = ["insecure-seed", "get-environment"];
 const EMPTY_LIST: i64 = 4;
 
 /// The guardrail `component` with no imports, or as it is if it needs any.
-pub fn sealed(component: &[u8]) -> Result<Cow<'_, [u8]>> {
+pub fn stripped(component: &[u8]) -> Result<Cow<'_, [u8]>> {
     let main = Parser::new(0).parse_all(component).find_map(|payload| match payload {
         Ok(Payload::ModuleSection { unchecked_range, .. }) => component.get(unchecked_range),
         _ => None,
@@ -36,7 +36,7 @@ pub fn sealed(component: &[u8]) -> Result<Cow<'_, [u8]>> {
 
 /// Imported functions are numbered before a module's own, so stubs at the front renumber nothing.
 fn with_stubs(module: &[u8]) -> Result<Option<Vec<u8>>> {
-    let (mut sealed, mut functions, mut code) =
+    let (mut stripped, mut functions, mut code) =
         (Module::new(), FunctionSection::new(), CodeSection::new());
     for payload in Parser::new(0).parse_all(module) {
         match payload? {
@@ -51,22 +51,22 @@ fn with_stubs(module: &[u8]) -> Result<Option<Vec<u8>>> {
                 for signature in signatures {
                     functions.function(signature?);
                 }
-                sealed.section(&functions);
+                stripped.section(&functions);
             }
             Payload::CodeSectionStart { .. } => {}
             Payload::CodeSectionEntry(body) => {
                 if code.raw(body.as_bytes()).len() == functions.len() {
-                    sealed.section(&code);
+                    stripped.section(&code);
                 }
             }
             other => {
                 if let Some((id, range)) = other.as_section() {
-                    sealed.section(&RawSection { id, data: &module[range] });
+                    stripped.section(&RawSection { id, data: &module[range] });
                 }
             }
         }
     }
-    Ok(Some(sealed.finish()))
+    Ok(Some(stripped.finish()))
 }
 
 fn stub(Import { module, name, ty }: Import) -> Option<(u32, Function)> {

@@ -19,7 +19,7 @@ use crate::tool::{Tool, ToolError};
 use crate::{Call, Context, Hooks, Runner};
 
 /// A plugin, loaded with its cases.
-pub struct Trial {
+pub struct TestRunner {
     cases: Cases,
     source: Source,
     plugin: Plugin,
@@ -54,7 +54,7 @@ enum Target<'a> {
     Hooks(Arc<dyn Hooks>, &'a Event),
 }
 
-impl Trial {
+impl TestRunner {
     /// Reads the cases at `path`, and loads the plugin that they name as `config` sets it up.
     pub async fn load(config: &Config, path: &Path) -> anyhow::Result<Self> {
         let source = Source::read(path).map_err(|error| {
@@ -85,12 +85,12 @@ impl Trial {
         let plugin = deployment.plugin(&cases.plugin).cloned();
         let plugin =
             plugin.ok_or_else(|| source.error(&["plugin"], "name one plugin, not a glob"))?;
-        let trial = Self { cases, source, plugin, runner: deployment.runner().clone(), calls };
-        if trial.is_empty() {
-            return Err(trial.source.error(&["case"], "there is no [[case]]").into());
+        let tests = Self { cases, source, plugin, runner: deployment.runner().clone(), calls };
+        if tests.is_empty() {
+            return Err(tests.source.error(&["case"], "there is no [[case]]").into());
         }
-        (0..trial.len()).try_for_each(|index| trial.target(index).map(drop))?;
-        Ok(trial)
+        (0..tests.len()).try_for_each(|index| tests.target(index).map(drop))?;
+        Ok(tests)
     }
 
     /// How many cases there are.

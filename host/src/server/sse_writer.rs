@@ -20,14 +20,14 @@ use super::protocol::Protocol;
 /// Proxies close a connection that is silent for a minute, and held text can take longer.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
-pub struct Sink {
+pub struct SseWriter {
     protocol: Protocol,
     sender: mpsc::Sender<Bytes>,
     unsent: Vec<u8>,
     events: u64,
 }
 
-impl Sink {
+impl SseWriter {
     /// A sink, and where its bytes come out. A client that reads slowly slows the writer.
     pub fn new(protocol: Protocol) -> (Self, mpsc::Receiver<Bytes>) {
         let (sender, receiver) = mpsc::channel(1);

@@ -9,11 +9,11 @@ use walkdir::{DirEntry, WalkDir};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
-pub struct Shelf {
+pub struct Roots {
     roots: Vec<PathBuf>,
 }
 
-impl Shelf {
+impl Roots {
     pub fn granted() -> Result<Self> {
         let preopens = wasip2::filesystem::preopens::get_directories();
         Self::new(preopens.into_iter().map(|(_, name)| name.into()).collect())

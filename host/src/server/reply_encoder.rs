@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde_json::{Map, Value, json};
 
 use super::protocol::Protocol;
-use super::sink::Sink;
+use super::sse_writer::SseWriter;
 use crate::Usage;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,7 +17,7 @@ pub enum Ending {
     Rejected,
 }
 
-pub struct Answer {
+pub struct ReplyEncoder {
     protocol: Protocol,
     model: String,
     id: u128,
@@ -28,7 +28,7 @@ pub struct Answer {
     text: String,
 }
 
-impl Answer {
+impl ReplyEncoder {
     pub fn new(protocol: Protocol, model: &str, request: &Map<String, Value>) -> Self {
         let options = request.get("stream_options");
         Self {
@@ -68,7 +68,7 @@ impl Answer {
     }
 
     /// Streams more text.
-    pub fn write(&mut self, sink: &mut Sink, text: &str) {
+    pub fn write(&mut self, sink: &mut SseWriter, text: &str) {
         if !sink.has_begun() {
             self.begin(sink);
         }
@@ -82,13 +82,13 @@ impl Answer {
     }
 
     /// Streams the start of another message, which clients show as part of the same answer.
-    pub fn write_paragraph(&mut self, sink: &mut Sink, text: &str) {
+    pub fn write_paragraph(&mut self, sink: &mut SseWriter, text: &str) {
         let gap = if self.text.is_empty() { "" } else { "\n\n" };
         self.write(sink, &format!("{gap}{text}"));
     }
 
     /// Streams the last events.
-    pub fn end(&self, sink: &mut Sink, ending: Ending, usage: Usage) {
+    pub fn end(&self, sink: &mut SseWriter, ending: Ending, usage: Usage) {
         if !sink.has_begun() {
             self.begin(sink);
         }
@@ -114,7 +114,7 @@ impl Answer {
         sink.push(json!({ "type": name, "response": response }));
     }
 
-    fn begin(&self, sink: &mut Sink) {
+    fn begin(&self, sink: &mut SseWriter) {
         if self.protocol == Protocol::Chat {
             return sink.push(self.chunk(json!({ "role": "assistant", "content": "" }), None));
         }

@@ -12,7 +12,7 @@ use crate::oci::{self, Reference};
 
 /// Where a component can be had.
 #[derive(Clone, Debug)]
-pub enum Whence {
+pub enum PluginSource {
     /// A file.
     File(PathBuf),
     /// An HTTPS address.
@@ -21,7 +21,7 @@ pub enum Whence {
     Registry(Reference),
 }
 
-impl FromStr for Whence {
+impl FromStr for PluginSource {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -38,7 +38,7 @@ impl FromStr for Whence {
     }
 }
 
-impl fmt::Display for Whence {
+impl fmt::Display for PluginSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(path) => path.display().fmt(f),
@@ -49,7 +49,7 @@ impl fmt::Display for Whence {
     }
 }
 
-impl Whence {
+impl PluginSource {
     /// The name that the plugin has there.
     pub fn name(&self) -> String {
         let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into();

@@ -8,7 +8,7 @@ use include_dir::{Dir, DirEntry, include_dir};
 use super::Language;
 
 /// The folder of a project that is ours.
-pub const KIT: &str = ".banister";
+pub const SDK_FOLDER: &str = ".banister";
 
 static WIT: Dir = include_dir!("$CARGO_MANIFEST_DIR/wit");
 static RUST: Dir = include_dir!("$BANISTER_RUST_SDK/src");
@@ -24,10 +24,10 @@ pub fn install(project: &Path, language: Language) -> io::Result<()> {
         Language::Python => (&PYTHON, "python", "python/wit/deps/plugin"),
         Language::Js => (&JS, "js", "wit"),
     };
-    extract(&WIT, &project.join(KIT).join(wit))?;
-    extract(sdk, &project.join(KIT).join(place))?;
+    extract(&WIT, &project.join(SDK_FOLDER).join(wit))?;
+    extract(sdk, &project.join(SDK_FOLDER).join(place))?;
     if matches!(language, Language::Rust) {
-        update(&project.join(KIT).join("rust/sdk/Cargo.toml"), RUST_MANIFEST.as_bytes())?;
+        update(&project.join(SDK_FOLDER).join("rust/sdk/Cargo.toml"), RUST_MANIFEST.as_bytes())?;
     }
     Ok(())
 }

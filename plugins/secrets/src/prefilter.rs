@@ -15,13 +15,13 @@ pub const BARE_NAMES: [&str; 6] =
 const BLOCK: usize = 16;
 
 /// The places of a text where a landmark may start.
-pub struct Landmarks<'a> {
+pub struct Prefilter<'a> {
     pub text: &'a str,
     /// For each block that has any: where it starts, and a bit for each of its bytes.
     blocks: Vec<(usize, u32)>,
 }
 
-impl<'a> Landmarks<'a> {
+impl<'a> Prefilter<'a> {
     pub fn new(text: &'a str) -> Self {
         let (bytes, mut blocks) = (text.as_bytes(), Vec::new());
         for start in (0..bytes.len()).step_by(BLOCK) {
@@ -54,6 +54,6 @@ fn hits(window: &[u8; BLOCK + 2]) -> u32 {
         let [first, third] = [0, 2].map(|at| u8x16::splat(landmark.as_bytes()[at]));
         firsts.simd_eq(first) & thirds.simd_eq(third)
     };
-    let any = |landmarks: &[&str]| landmarks.iter().fold(u8x16::ZERO, |any, next| any | hit(next));
+    let any = |prefilter: &[&str]| prefilter.iter().fold(u8x16::ZERO, |any, next| any | hit(next));
     (any(&[PEM_BEGIN, JWT_START, SCHEME_END]) | any(&VERBS) | any(&BARE_NAMES)).to_bitmask()
 }

@@ -13,13 +13,13 @@ use crate::session::{Session, Writer};
 
 /// The cleared messages of a run, for its session and its result.
 #[derive(Default)]
-pub struct Journal {
+pub struct SessionWriter {
     session: Option<Arc<dyn Session>>,
-    state: Mutex<State>,
+    state: Mutex<Messages>,
 }
 
 #[derive(Default)]
-struct State {
+struct Messages {
     kept: Vec<Message>,
     /// Kept only once something has come of them, so that a run which is blocked or fails at
     /// once leaves nothing, and can be sent again.
@@ -27,7 +27,7 @@ struct State {
     writer: Writer,
 }
 
-impl Journal {
+impl SessionWriter {
     pub fn new(session: Option<Arc<dyn Session>>) -> Self {
         Self { session, state: Mutex::default() }
     }
@@ -63,10 +63,10 @@ impl Journal {
     pub fn keep_if_cancelled<F: FnOnce() -> [Message; 2]>(
         &self,
         pair: F,
-    ) -> Option<Contingency<'_, F>> {
+    ) -> Option<KeepOnCancel<'_, F>> {
         self.session.as_ref()?;
         let (runtime, _promise) = (Handle::current(), Writer::promise());
-        Some(Contingency { journal: self, runtime, pair: Some(pair), _promise })
+        Some(KeepOnCancel { session_writer: self, runtime, pair: Some(pair), _promise })
     }
 
     pub fn into_messages(self) -> Vec<Message> {
@@ -75,25 +75,25 @@ impl Journal {
 }
 
 /// Messages that are kept when this is dropped.
-pub struct Contingency<'a, F: FnOnce() -> [Message; 2]> {
-    journal: &'a Journal,
+pub struct KeepOnCancel<'a, F: FnOnce() -> [Message; 2]> {
+    session_writer: &'a SessionWriter,
     /// A run can be dropped on any thread.
     runtime: Handle,
     pair: Option<F>,
     _promise: TaskTrackerToken,
 }
 
-impl<F: FnOnce() -> [Message; 2]> Contingency<'_, F> {
+impl<F: FnOnce() -> [Message; 2]> KeepOnCancel<'_, F> {
     pub fn dismiss(mut self) {
         self.pair = None;
     }
 }
 
-impl<F: FnOnce() -> [Message; 2]> Drop for Contingency<'_, F> {
+impl<F: FnOnce() -> [Message; 2]> Drop for KeepOnCancel<'_, F> {
     fn drop(&mut self) {
         if let Some(pair) = self.pair.take() {
             let _in_runtime = self.runtime.enter();
-            drop(self.journal.keep(pair()));
+            drop(self.session_writer.keep(pair()));
         }
     }
 }

@@ -12,7 +12,7 @@ const MAX_BYTES: usize = 32 << 20;
 
 /// Cranelift's keys are the SHA-256 of what it was asked to compile.
 #[derive(Debug, Default)]
-pub struct Functions(Mutex<Kept>);
+pub struct CompileCache(Mutex<Kept>);
 
 #[derive(Debug, Default)]
 struct Kept {
@@ -20,7 +20,7 @@ struct Kept {
     bytes: usize,
 }
 
-impl CacheStore for Functions {
+impl CacheStore for CompileCache {
     fn get(&self, key: &[u8]) -> Option<Cow<'_, [u8]>> {
         self.0.lock().by_key.get(key).cloned().map(Cow::Owned)
     }

@@ -17,7 +17,7 @@ use crate::Call;
 use crate::trace::{self, Span, SpanData};
 
 /// A streamed answer takes several calls of a guard, which add up to one report and one span.
-pub struct Member {
+pub struct GuardCall {
     pub guard: Guard,
     /// How much of its group's text it has judged for good.
     pub settled: usize,
@@ -30,7 +30,7 @@ pub struct Member {
     elapsed: Duration,
 }
 
-impl Member {
+impl GuardCall {
     pub fn new(guard: Guard) -> Self {
         let (found, labels, elapsed) = Default::default();
         Self {

@@ -17,7 +17,7 @@ use super::{Fault, MAX_MESSAGE_BYTES, Server, Transport};
 use crate::net;
 use crate::tool::ToolError;
 
-pub struct Link {
+pub struct Connection {
     server: Server,
     session: Mutex<Option<Arc<Session>>>,
 }
@@ -27,7 +27,7 @@ struct Session {
     child: Option<Child>,
 }
 
-impl Link {
+impl Connection {
     pub fn new(server: Server) -> Self {
         Self { server, session: Mutex::default() }
     }

@@ -9,7 +9,7 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde_json::{Map, Value};
 use tokio::time::timeout;
 
-use super::State;
+use super::ServerState;
 use super::access::Caller;
 use super::failure::Failure;
 use super::metrics::{InFlight, Metrics};
@@ -20,7 +20,7 @@ use crate::deployment::Deployment;
 const MAX_JSON_VALUES: usize = 250_000;
 
 /// A request that may be worked on.
-pub struct Intake {
+pub struct AdmittedRequest {
     pub body: Map<String, Value>,
     pub job: Job,
 }
@@ -34,10 +34,10 @@ pub struct Job {
     _place: InFlight,
 }
 
-impl FromRequest<Arc<State>> for Intake {
+impl FromRequest<Arc<ServerState>> for AdmittedRequest {
     type Rejection = Failure;
 
-    async fn from_request(request: Request, state: &Arc<State>) -> Result<Self, Failure> {
+    async fn from_request(request: Request, state: &Arc<ServerState>) -> Result<Self, Failure> {
         let deployment = state.live.current();
         let server = &deployment.config().file.server;
         let (head, mut body) = request.into_parts();

@@ -8,7 +8,7 @@ use super::{Check, Guard, Stop};
 const MIN_STEP_BYTES: usize = 24;
 
 /// One text on its way out. However it is cut into chunks, the same text comes out.
-pub(crate) struct Release {
+pub(crate) struct OutputStream {
     check: Check,
     groups: Groups,
     incremental: bool,
@@ -19,7 +19,7 @@ pub(crate) struct Release {
     cleared: Masked,
 }
 
-impl Release {
+impl OutputStream {
     pub fn new(check: Check, guards: &[Guard]) -> Self {
         let mut enforced = guards.iter().filter(|guard| !guard.is_monitor()).peekable();
         let step = if enforced.peek().is_some() { MIN_STEP_BYTES } else { 0 };

@@ -5,28 +5,28 @@
 
 use std::path::{Path, PathBuf};
 
-use super::survey::Stamp;
+use super::file_stamps::Stamp;
 use events::Events;
 
-pub struct Arrival {
+pub struct WriteDetector {
     path: PathBuf,
     /// Where the path last led. A configuration made in memory has no file.
     target: Option<PathBuf>,
     events: Option<Events>,
     /// What last happened to the file, if anything has since the last look.
-    heard: Option<Way>,
+    heard: Option<Change>,
     /// The version of the file that is known to be whole.
     whole: Option<Stamp>,
 }
 
 #[derive(Clone, Copy)]
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
-enum Way {
+enum Change {
     Renamed,
     Written,
 }
 
-impl Arrival {
+impl WriteDetector {
     pub fn watch(path: &Path) -> Self {
         let target = path.canonicalize().ok();
         let events = target.as_ref().and_then(|target| Events::of([path, target]));
@@ -43,7 +43,7 @@ impl Arrival {
     }
 
     /// Takes someone's word for the file as it is now, and for no later version.
-    pub fn vouch(&mut self) {
+    pub fn assume_complete(&mut self) {
         self.look();
         self.whole = Stamp::of(&self.path).ok();
     }
@@ -55,18 +55,18 @@ impl Arrival {
 
     fn look(&mut self) {
         let target = self.path.canonicalize().ok();
-        let is_turned = target.is_some() && target != self.target;
+        let is_repointed = target.is_some() && target != self.target;
         // The new watch starts before the old one ends, so that no write falls between them.
-        let turned = is_turned.then(|| Self::watch(&self.path));
+        let repointed = is_repointed.then(|| Self::watch(&self.path));
         self.listen();
         let heard = self.heard.take();
-        if let Some(turned) = turned {
-            *self = turned;
+        if let Some(repointed) = repointed {
+            *self = repointed;
         }
         // A link is turned to a file once that is written, as Kubernetes does.
-        match heard.or(is_turned.then_some(Way::Renamed)) {
-            Some(Way::Renamed) => self.whole = Stamp::of(&self.path).ok(),
-            Some(Way::Written) => self.whole = None,
+        match heard.or(is_repointed.then_some(Change::Renamed)) {
+            Some(Change::Renamed) => self.whole = Stamp::of(&self.path).ok(),
+            Some(Change::Written) => self.whole = None,
             None => {}
         }
     }
@@ -82,7 +82,7 @@ mod events {
 
     use rustix::fs::inotify::{self, CreateFlags, ReadFlags, Reader, WatchFlags};
 
-    use super::Way;
+    use super::Change;
 
     pub struct Events {
         queue: OwnedFd,
@@ -104,7 +104,7 @@ mod events {
         }
 
         /// Empties the queue.
-        pub fn latest(&self) -> Option<Way> {
+        pub fn latest(&self) -> Option<Change> {
             let mut buffer = [MaybeUninit::uninit(); 4096];
             let (mut reader, mut latest) = (Reader::new(&self.queue, &mut buffer), None);
             while let Ok(event) = reader.next() {
@@ -115,7 +115,7 @@ mod events {
                     || names.any(|name| name == (event.wd(), file))
                 {
                     let is_rename = kinds.contains(ReadFlags::MOVED_TO);
-                    latest = Some(if is_rename { Way::Renamed } else { Way::Written });
+                    latest = Some(if is_rename { Change::Renamed } else { Change::Written });
                 }
             }
             latest
@@ -133,7 +133,7 @@ mod events {
             None
         }
 
-        pub fn latest(&self) -> Option<super::Way> {
+        pub fn latest(&self) -> Option<super::Change> {
             match *self {}
         }
     }

@@ -9,12 +9,14 @@ use serde_json::Value;
 
 use super::texts::{Kind, Texts};
 use super::{Fields, field};
-use crate::guard::{Check, Decision, Enforcement, Guard, Ledger, Release, Stage, Stop, combined};
+use crate::guard::{
+    Check, Decision, Enforcement, Guard, Ledger, OutputStream, Stage, Stop, combined,
+};
 use crate::json::items;
 use crate::model::ModelError;
 use crate::server::failure::Failure;
-use crate::server::intake::Job;
 use crate::server::protocol::Protocol;
+use crate::server::request_limits::Job;
 use crate::{Call, Message, Role, ToolCall};
 
 /// The request's fields that a response of the Responses API repeats.
@@ -35,7 +37,7 @@ const REPEATED: [&str; 11] = [
 /// A text of the model's, after its stage and its tool.
 type Written = (Stage, Option<String>, String);
 
-pub struct Screen<'a> {
+pub struct GuardedExchange<'a> {
     job: &'a Job,
     protocol: Protocol,
     call: Call,
@@ -52,13 +54,13 @@ pub struct Screen<'a> {
 }
 
 /// A streamed text on its way out.
-pub enum Flow {
-    Settling(Box<Release>),
+pub enum StreamedText {
+    Settling(Box<OutputStream>),
     /// JSON is judged whole.
     Held(String),
 }
 
-impl Flow {
+impl StreamedText {
     pub fn push(&mut self, piece: &str) {
         match self {
             Self::Settling(release) => release.push(piece),
@@ -75,7 +77,7 @@ impl Flow {
     }
 }
 
-impl<'a> Screen<'a> {
+impl<'a> GuardedExchange<'a> {
     pub fn new(job: &'a Job, protocol: Protocol, exposed_name: Value) -> Self {
         let metrics = job.metrics.clone();
         let ledger = Ledger::reporting_to(move |report| metrics.count_verdict(report));
@@ -289,21 +291,21 @@ impl<'a> Screen<'a> {
         Ok(())
     }
 
-    pub fn flow(&self) -> Flow {
+    pub fn flow(&self) -> StreamedText {
         let (check, guards) = self.check(Stage::Output, None);
         match self.expects_json && !guards.iter().all(Guard::is_monitor) {
-            true => Flow::Held(String::new()),
-            false => Flow::Settling(Box::new(Release::new(check, &guards))),
+            true => StreamedText::Held(String::new()),
+            false => StreamedText::Settling(Box::new(OutputStream::new(check, &guards))),
         }
     }
 
     /// Ends a streamed text, and returns the rest to send.
-    pub async fn finish(&mut self, flow: Flow) -> Result<String, Failure> {
+    pub async fn finish(&mut self, flow: StreamedText) -> Result<String, Failure> {
         match flow {
-            Flow::Held(mut text) => {
+            StreamedText::Held(mut text) => {
                 self.clear_text(Stage::Output, None, &mut text).await.map(|()| text)
             }
-            Flow::Settling(mut release) => {
+            StreamedText::Settling(mut release) => {
                 let rest = release.finish("").await?.to_owned();
                 if let Some(cleared) = &mut self.cleared {
                     let key = (Stage::Output, None, release.written().into());

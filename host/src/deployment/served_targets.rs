@@ -20,7 +20,7 @@ pub enum Target {
 }
 
 #[derive(Clone)]
-pub struct Exposure {
+pub struct ServedTargets {
     pub targets: IndexMap<String, Target>,
     pub sessions: SessionStore,
     /// Callers need no key.
@@ -29,7 +29,7 @@ pub struct Exposure {
     keys: HashMap<[u8; 32], KeyTable>,
 }
 
-impl Exposure {
+impl ServedTargets {
     /// Only a server has need of the keys' variables. For any other use, nothing is offered.
     pub(super) fn resolve(
         config: &Config,
@@ -43,7 +43,7 @@ impl Exposure {
         };
         let sessions =
             match earlier.filter(|earlier| earlier.config.file.sessions == config.file.sessions) {
-                Some(earlier) => earlier.exposure.sessions.clone(),
+                Some(earlier) => earlier.served_targets.sessions.clone(),
                 None => config.sessions()?,
             };
 
