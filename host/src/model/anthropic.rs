@@ -24,18 +24,6 @@ const GO_ON: &str = "Continue.";
 pub struct Anthropic;
 
 impl Dialect for Anthropic {
-    fn name(&self) -> &'static str {
-        "anthropic"
-    }
-
-    fn home(&self) -> (&'static str, &'static str) {
-        ("https://api.anthropic.com", "ANTHROPIC_API_KEY")
-    }
-
-    fn path(&self) -> &'static str {
-        "/v1/messages"
-    }
-
     fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
         let key = key.map(|key| ("x-api-key", key.into()));
         [("anthropic-version", VERSION.into())].into_iter().chain(key).collect()

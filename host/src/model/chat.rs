@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::body::Body;
 use super::chat_reply::ChatDecoder;
-use super::dialect::{Decoder, Demand, Dialect, Form, OPENAI, instructions_with_schema, present};
+use super::dialect::{Decoder, Demand, Dialect, Form, instructions_with_schema, present};
 use super::strict::openai_format;
 use super::{Endpoint, Request, Settings, ToolChoice};
 use crate::tool::Definition;
@@ -17,18 +17,6 @@ const UNSIGNED: &str = "skip_thought_signature_validator";
 pub struct Chat;
 
 impl Dialect for Chat {
-    fn name(&self) -> &'static str {
-        "openai-chat"
-    }
-
-    fn home(&self) -> (&'static str, &'static str) {
-        OPENAI
-    }
-
-    fn path(&self) -> &'static str {
-        "/chat/completions"
-    }
-
     fn body(&self, request: &Request, endpoint: &Endpoint, form: Form) -> Body {
         let instructions = match form.schema_in_words {
             true => instructions_with_schema(request),

@@ -6,18 +6,8 @@ use serde_json::{Map, Value};
 use super::body::Body;
 use super::{Endpoint, ModelError, Reply, Request, Settings, asking_for};
 
-pub const OPENAI: (&str, &str) = ("https://api.openai.com/v1", "OPENAI_API_KEY");
-
 /// One API's way to ask and to answer.
 pub trait Dialect: Sync {
-    fn name(&self) -> &'static str;
-
-    /// The maker's own base URL, and the variable that by custom holds a key for it.
-    fn home(&self) -> (&'static str, &'static str);
-
-    /// What follows the base URL.
-    fn path(&self) -> &'static str;
-
     /// The headers of every request, with the key if there is one.
     fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
         Vec::from_iter(key.map(|key| ("authorization", format!("Bearer {key}"))))

@@ -4,11 +4,6 @@ use std::time::Duration;
 
 use url::Url;
 
-use super::anthropic::Anthropic;
-use super::chat::Chat;
-use super::dialect::Dialect;
-use super::responses::Responses;
-
 /// A reasoning model can be silent for minutes.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 /// As in OpenAI's and Anthropic's clients.
@@ -31,14 +26,29 @@ impl Api {
 
     /// The API's name in configuration and traces.
     pub fn name(self) -> &'static str {
-        self.dialect().name()
+        match self {
+            Self::OpenAiChat => "openai-chat",
+            Self::OpenAiResponses => "openai-responses",
+            Self::Anthropic => "anthropic",
+        }
     }
 
-    pub(super) fn dialect(self) -> &'static dyn Dialect {
+    /// The maker's own base URL, and the variable that by custom holds a key for it.
+    fn home(self) -> (&'static str, &'static str) {
         match self {
-            Self::OpenAiChat => &Chat,
-            Self::OpenAiResponses => &Responses,
-            Self::Anthropic => &Anthropic,
+            Self::OpenAiChat | Self::OpenAiResponses => {
+                ("https://api.openai.com/v1", "OPENAI_API_KEY")
+            }
+            Self::Anthropic => ("https://api.anthropic.com", "ANTHROPIC_API_KEY"),
+        }
+    }
+
+    /// What follows the base URL.
+    fn path(self) -> &'static str {
+        match self {
+            Self::OpenAiChat => "/chat/completions",
+            Self::OpenAiResponses => "/responses",
+            Self::Anthropic => "/v1/messages",
         }
     }
 }
@@ -68,7 +78,7 @@ impl Endpoint {
         Self {
             api,
             name: name.into(),
-            base_url: api.dialect().home().0.parse().expect("the maker's URL is valid"),
+            base_url: api.home().0.parse().expect("the maker's URL is valid"),
             api_key: None,
             timeout: DEFAULT_TIMEOUT,
             retries: DEFAULT_RETRIES,
@@ -79,7 +89,7 @@ impl Endpoint {
     /// The variable that holds the key by custom. Only the maker's own server has one, so that
     /// its key goes to no other.
     pub fn implied_key_variable(&self) -> Option<&'static str> {
-        let (home, variable) = self.api.dialect().home();
+        let (home, variable) = self.api.home();
         Url::parse(home)
             .is_ok_and(|home| home.origin() == self.base_url.origin())
             .then_some(variable)
@@ -91,7 +101,7 @@ impl Endpoint {
             return Err(InvalidEndpoint("the base URL must start with http:// or https://"));
         }
         // People write a base URL with none, some or all of the API's path.
-        let (base, path) = (self.base_url.path().trim_end_matches('/'), self.api.dialect().path());
+        let (base, path) = (self.base_url.path().trim_end_matches('/'), self.api.path());
         let mut starts = std::iter::successors(Some(path), |start| Some(start.rsplit_once('/')?.0));
         let base = starts.find_map(|start| base.strip_suffix(start)).unwrap_or(base);
         let mut url = self.base_url.clone();

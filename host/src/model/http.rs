@@ -13,8 +13,11 @@ use sse_stream::SseByteStream;
 use tokio::sync::OnceCell;
 use url::Url;
 
-use super::dialect::{Demand, Form, server_message};
+use super::anthropic::Anthropic;
+use super::chat::Chat;
+use super::dialect::{Demand, Dialect, Form, server_message};
 use super::reasoning_replay::has_outline;
+use super::responses::Responses;
 use super::{Api, Chunks, Endpoint, InvalidEndpoint, Model, ModelError, Reply, Request, retry};
 use crate::net::{self, root_cause};
 use crate::text::excerpt;
@@ -22,6 +25,16 @@ use crate::text::excerpt;
 /// Far more than any model writes, with a stream's framing around each token.
 const MAX_BODY_BYTES: usize = 256 << 20;
 const MAX_SERVER_MESSAGE_CHARS: usize = 500;
+
+impl Api {
+    pub(super) fn dialect(self) -> &'static dyn Dialect {
+        match self {
+            Self::OpenAiChat => &Chat,
+            Self::OpenAiResponses => &Responses,
+            Self::Anthropic => &Anthropic,
+        }
+    }
+}
 
 /// A model behind one of the HTTP [`Api`]s.
 pub struct HttpModel {

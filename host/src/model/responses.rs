@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::body::Body;
-use super::dialect::{Decoder, Dialect, Form, OPENAI, instructions_with_schema, present};
+use super::dialect::{Decoder, Dialect, Form, instructions_with_schema, present};
 use super::reasoning_replay::{CallIds, Part, parts};
 use super::responses_reply::ResponsesDecoder;
 use super::strict::openai_format;
@@ -14,18 +14,6 @@ use crate::{Message, Role, Schema};
 pub struct Responses;
 
 impl Dialect for Responses {
-    fn name(&self) -> &'static str {
-        "openai-responses"
-    }
-
-    fn home(&self) -> (&'static str, &'static str) {
-        OPENAI
-    }
-
-    fn path(&self) -> &'static str {
-        "/responses"
-    }
-
     fn body(&self, request: &Request, endpoint: &Endpoint, form: Form) -> Body {
         // Some servers ignore `text.format` without a word.
         let instructions = instructions_with_schema(request);

@@ -9,7 +9,7 @@ use super::Failure;
 use super::bindings::{guardrail, hooks, tools};
 use super::instance::Purpose;
 use super::limits::MAX_VERDICT_BYTES;
-use super::plugin::Loaded;
+use super::loaded::Loaded;
 use crate::guard::{Action, Finding, Guardrail, Stage, Subject, Traits, Verdict};
 use crate::tool::{Definition, Tool, ToolError};
 use crate::{Call, HookEvent, Hooks};

@@ -51,7 +51,7 @@ impl Runtime {
         bindings::host::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
         linker.allow_shadowing(true);
         files::guard(&mut linker)?;
-        http::bound_request_lines(&mut linker)?;
+        request_line::bound_request_lines(&mut linker)?;
 
         Ok(Self {
             cache: Cache::new(options.cache_dir, &engine),

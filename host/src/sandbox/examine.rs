@@ -9,7 +9,7 @@ use super::engine::Runtime;
 use super::instance::{Invoker, Purpose};
 use super::load::{check_header, compiled, link, off_executor};
 use super::slots::Slots;
-use super::state::Permissions;
+use super::usage::Permissions;
 use super::{Grants, Limits, LoadError, Manifest, Sandbox, snapshot};
 
 /// What [`Sandbox::examine`] found.

@@ -20,7 +20,8 @@ use wasmtime_wasi::p2::{
 };
 
 use super::bindings::WASI_VERSION;
-use super::state::{CallUsage, StoreData};
+use super::state::StoreData;
+use super::usage::CallUsage;
 use super::{Denial, Failure};
 
 /// What a new file, directory or link takes on common file systems, or a byte at a new place.

@@ -1,88 +1,21 @@
 //! A plugin's HTTP requests: admitted by its grants, counted, and sent by the host.
 
 use std::error::Error as _;
-use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::Bytes;
 use futures::StreamExt;
 use http::header::{CONTENT_LENGTH, HOST};
 use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use tokio::sync::OnceCell;
 use url::Url;
-use wasmtime::StoreContextMut;
-use wasmtime::component::{Linker, Resource};
-use wasmtime_wasi_http::p2::bindings::http::types::{
-    HostOutgoingRequest, Method, OutgoingRequest, Scheme,
-};
-use wasmtime_wasi_http::{
-    Error, RequestOptions, WasiBody, WasiHttpCtxView, WasiHttpHooks, WasiHttpView,
-};
+use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
-use super::address::is_public;
-use super::bindings::WASI_VERSION;
+use super::clients::NotPublic;
 use super::grants::{Reach, Refusal};
-use super::limits::MAX_HEADER_BYTES;
-use super::state::{CallUsage, StoreData};
+use super::usage::CallUsage;
 use super::{Denial, Failure};
 use crate::net;
-
-/// Connections that wait for a plugin's next call each hold a descriptor.
-const IDLE_CONNECTIONS_PER_HOST: usize = 16;
-/// Short, since under a wildcard nothing bounds the number of hosts.
-const IDLE_TIME: Duration = Duration::from_secs(10);
-
-/// One plugin's connections. Those to a named host are kept apart from a wildcard's, so that a
-/// wildcard cannot reuse one to a private address.
-#[derive(Default)]
-pub struct Clients {
-    named: OnceCell<reqwest::Client>,
-    public: OnceCell<reqwest::Client>,
-}
-
-impl Clients {
-    async fn get(&self, reach: Reach) -> reqwest::Result<&reqwest::Client> {
-        // A proxy would resolve names itself, out of the filter's sight.
-        let builder = || {
-            net::client()
-                .no_proxy()
-                .pool_max_idle_per_host(IDLE_CONNECTIONS_PER_HOST)
-                .pool_idle_timeout(IDLE_TIME)
-        };
-        match reach {
-            Reach::Named => self.named.get_or_try_init(async || builder().build()).await,
-            Reach::Public => {
-                self.public
-                    .get_or_try_init(async || builder().dns_resolver(PublicOnly).build())
-                    .await
-            }
-        }
-    }
-}
-
-/// Resolves a name once and keeps its public addresses, which are then the ones connected to.
-struct PublicOnly;
-
-#[derive(Debug, thiserror::Error)]
-#[error("the name has no public address")]
-struct NotPublic;
-
-impl Resolve for PublicOnly {
-    fn resolve(&self, name: Name) -> Resolving {
-        Box::pin(async move {
-            let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
-            let public: Vec<SocketAddr> = found.filter(|address| is_public(address.ip())).collect();
-            if public.is_empty() {
-                Err(NotPublic.into())
-            } else {
-                Ok(Box::new(public.into_iter()) as Addrs)
-            }
-        })
-    }
-}
 
 pub struct Egress(pub Arc<CallUsage>);
 
@@ -186,43 +119,4 @@ fn failed(usage: &CallUsage, url: &Url, error: &reqwest::Error) -> Error {
     // The cause can name the host, which the plugin chose, so only the plugin is told it.
     usage.note_error("a server could not be reached".into());
     Error::InternalError(Some(net::root_cause(error)))
-}
-
-/// Bounds the strings that the host keeps for a request's method and URL, which wasmtime does not.
-pub fn bound_request_lines(linker: &mut Linker<StoreData>) -> wasmtime::Result<()> {
-    type Set<T> =
-        fn(&mut WasiHttpCtxView, Resource<OutgoingRequest>, T) -> wasmtime::Result<Result<(), ()>>;
-
-    fn bound<T: wasmtime::component::Lift + 'static>(
-        linker: &mut Linker<StoreData>,
-        name: &str,
-        length: fn(&T) -> usize,
-        set: Set<T>,
-    ) -> wasmtime::Result<()> {
-        let mut types = linker.instance(&format!("wasi:http/types@{WASI_VERSION}"))?;
-        types.func_wrap(
-            &format!("[method]outgoing-request.{name}"),
-            move |mut store: StoreContextMut<StoreData>, (request, value)| {
-                let fits = length(&value) <= MAX_HEADER_BYTES;
-                Ok((if fits {
-                    set(&mut store.data_mut().http(), request, value)?
-                } else {
-                    Err(())
-                },))
-            },
-        )
-    }
-    let text = |text: &Option<String>| text.as_ref().map_or(0, String::len);
-    let method = |method: &Method| if let Method::Other(name) = method { name.len() } else { 0 };
-    let scheme = |scheme: &Option<Scheme>| {
-        if let Some(Scheme::Other(name)) = scheme { name.len() } else { 0 }
-    };
-    bound(linker, "set-method", method, |http, request, value| http.set_method(request, value))?;
-    bound(linker, "set-scheme", scheme, |http, request, value| http.set_scheme(request, value))?;
-    bound(linker, "set-authority", text, |http, request, value| {
-        http.set_authority(request, value)
-    })?;
-    bound(linker, "set-path-with-query", text, |http, request, value| {
-        http.set_path_with_query(request, value)
-    })
 }

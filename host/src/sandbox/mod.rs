@@ -7,6 +7,7 @@ mod adapters;
 mod address;
 mod bindings;
 mod cache;
+mod clients;
 mod compile_cache;
 mod engine;
 mod examine;
@@ -18,12 +19,15 @@ mod http;
 mod instance;
 mod limits;
 mod load;
+mod loaded;
 mod origin;
 mod output;
 mod plugin;
+mod request_line;
 mod slots;
 mod snapshot;
 mod state;
+mod usage;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -33,8 +37,9 @@ pub use failure::{Failure, LoadError};
 pub use grants::{Credential, Denial, Directory, Grants};
 pub use instance::CallReport;
 pub use limits::{Limits, MAX_COMPONENT_BYTES};
+pub use loaded::Manifest;
 pub use origin::Origin;
-pub use plugin::{Manifest, Plugin, PluginSpec};
+pub use plugin::{Plugin, PluginSpec};
 
 use engine::Runtime;
 
