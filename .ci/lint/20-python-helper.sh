@@ -11,6 +11,7 @@ componentize-py --quiet -d "$CI_DIR/python-wit" -w guardrail-plugin -w tool-plug
 
 python_sources=(sdk/python host/templates/python tests/authoring/fixtures)
 python_style=(--no-cache --isolated --line-length 100 --target-version py310)
-ruff check "${python_style[@]}" --select E,F,W,B,UP,SIM "${python_sources[@]}"
-ruff format "${python_style[@]}" --check "${python_sources[@]}"
+ruff check "${python_style[@]}" --select E,F,W,B,UP,SIM "${python_sources[@]}" sdk/tests
+ruff format "${python_style[@]}" --check "${python_sources[@]}" sdk/tests
 MYPYPATH=$CI_DIR/bindings mypy --strict --follow-imports silent --cache-dir "$CI_DIR/mypy-helper" "${python_sources[@]}"
+python3 sdk/tests/stream_cuts.py

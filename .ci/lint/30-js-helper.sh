@@ -4,7 +4,7 @@
 js_project=$CI_DIR/js-helper
 rm -rf "$js_project/.banister" "$js_project"/*.js
 mkdir -p "$js_project/.banister"
-cp -r sdk/js "$js_project/.banister/"
+cp -r sdk/js sdk/tests "$js_project/.banister/"
 cp host/templates/js/*.js "$js_project/"
 cp host/templates/js/jsconfig.json.in "$js_project/jsconfig.json"
 cat >"$js_project/eslint.config.mjs" <<'CONFIG'
@@ -23,6 +23,7 @@ CONFIG
   cd "$js_project" || exit
   npm install --prefix . --silent --no-audit --no-fund --save-exact \
     eslint@9.39.5 @eslint/js@9.39.5 typescript@5.9.3 @types/node@22.18.0
-  npx eslint --max-warnings 0 ./*.js .banister/js/*.js
+  npx eslint --max-warnings 0 ./*.js .banister/js/*.js .banister/tests/*.mjs
   npx tsc --project helper.json
 )
+node --test-reporter=dot sdk/tests/stream-cuts.mjs

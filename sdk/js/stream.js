@@ -1,14 +1,16 @@
 // Judging an answer while it is still being written, by the same rule as the Rust SDK.
 
 /** @import { Finding, Verdict } from "./index.js" */
+import { DIGIT } from "./digits.js";
 import { allow } from "./index.js";
 
 // Each try costs a check of the whole text. If all fail, the next chunk brings new places.
 const CUTS_TO_TRY = 8;
 // Scripts that put no space between words. Two of their characters count as one word.
 const UNSPACED = "\\u3040-\\u30ff\\u3400-\\u9fff\\uac00-\\ud7a3";
-const WORD = new RegExp(`([${UNSPACED}])|[^\\s${UNSPACED}]+`, "g");
-const DIGIT = /[0-9\uff10-\uff19]/;
+// Unicode's white space. JavaScript's `\s` adds U+FEFF and lacks U+0085.
+const SPACE = "\\t-\\r \\x85\\xa0\\u1680\\u2000-\\u200a\\u2028\\u2029\\u202f\\u205f\\u3000";
+const WORD = new RegExp(`([${UNSPACED}])|[^${SPACE}${UNSPACED}]+`, "g");
 
 /** @param {Verdict} verdict */
 const blocks = ({ action }) => action === "reject" || action === "tripwire";

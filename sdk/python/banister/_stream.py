@@ -10,8 +10,9 @@ from ._types import Finding, Verdict, allow
 _CUTS_TO_TRY = 8
 # Scripts that put no space between words. Two of their characters count as one word.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"
-_WORD = re.compile(f"([{_UNSPACED}])|[^\\s{_UNSPACED}]+")
-_DIGIT = re.compile(r"\d")
+# Unicode's white space. Python's `\s` adds U+001C to U+001F.
+_SPACE = "\t-\r \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"
+_WORD = re.compile(f"([{_UNSPACED}])|[^{_SPACE}{_UNSPACED}]+")
 
 
 def check_partial(check: Callable[[str], Verdict], text: str, reach: int) -> tuple[Verdict, int]:
@@ -35,10 +36,15 @@ def _cuts_before(text: str, reach: int) -> Iterator[int]:
     """The starts of words that at least `reach` finished words follow, latest first."""
     half_words = 0
     for index, word in enumerate(reversed(list(_WORD.finditer(text)))):
-        if index > 0 and not _DIGIT.search(word[0]):
+        if index > 0 and not _has_digit(word[0]):
             half_words += 1 if word[1] else 2
         if half_words >= 2 * reach and word.start() > 0:
             yield word.start()
+
+
+def _has_digit(word: str) -> bool:
+    """Unicode's category N. `isnumeric` alone also takes letters, such as Chinese numerals."""
+    return not word.isalpha() and any(c.isnumeric() and not c.isalpha() for c in word)
 
 
 def _outside(findings: tuple[Finding, ...], cuts: list[int]) -> Iterator[int]:

@@ -32,6 +32,12 @@ pub trait Guardrail: Sized + 'static {
     fn reach(&self) -> Option<usize> {
         None
     }
+
+    /// Where a decision starts that needs more than [`reach`](Self::reach) words and more text than
+    /// `subject` has yet. A stream holds back everything from that byte on.
+    fn undecided_from(&self, _subject: &Subject) -> Option<usize> {
+        None
+    }
 }
 
 /// Where in a run a check happens.

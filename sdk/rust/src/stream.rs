@@ -5,9 +5,10 @@
 //! checking the whole does. So the stream's result is the unstreamed one, however it is chunked.
 //!
 //! A word is a run of characters without white space, or two Chinese, Japanese or Korean
-//! characters. A run that holds a digit is not counted, so a number in any number of groups lies
-//! within reach. Report an unfinished finding (a key block without its last line) as a finding,
-//! and it is held back however long it grows.
+//! characters. A run that holds a digit (any [numeric](char::is_numeric) character) is not counted,
+//! so a number in any number of groups lies within reach. Report an unfinished finding (a key block
+//! without its last line) as a finding, and it is held back however long it grows. Where it is too
+//! early to tell whether a finding starts or goes on, say so with [`Guardrail::undecided_from`].
 
 use crate::text::is_unspaced;
 use crate::{Finding, Guardrail, Result, Subject, Verdict};
@@ -20,7 +21,8 @@ const CUTS_TO_TRY: usize = 8;
 pub fn check_partial(guardrail: &impl Guardrail, subject: &Subject) -> Result<(Verdict, usize)> {
     let unsettled = (Verdict::allow(), 0);
     let Some(reach) = guardrail.reach() else { return Ok(unsettled) };
-    let mut cuts = cuts_before(subject.text, reach).peekable();
+    let undecided = guardrail.undecided_from(subject).unwrap_or(usize::MAX);
+    let mut cuts = cuts_before(subject.text, reach).filter(|&cut| cut <= undecided).peekable();
     let Some(&latest) = cuts.peek() else { return Ok(unsettled) };
 
     let check = |text| guardrail.check(&Subject { text, ..*subject });
@@ -161,5 +163,84 @@ mod tests {
         assert_eq!(settled("one two three four fi"), "one two ".len());
         assert_eq!(settled("one two 12 34 56 three fo"), "one ".len());
         assert_eq!(settled("一二三四五六七"), "一二".len());
+    }
+
+    /// A case of the file that the Python and JavaScript SDKs are also tested against.
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    struct Case {
+        name: String,
+        reach: usize,
+        settled: String,
+        held: String,
+        redact: Option<String>,
+        tripwire: Option<String>,
+    }
+
+    impl Guardrail for Case {
+        type Config = Self;
+
+        fn new(case: Self) -> Result<Self> {
+            Ok(case)
+        }
+
+        fn reach(&self) -> Option<usize> {
+            Some(self.reach)
+        }
+
+        fn check(&self, subject: &Subject) -> Result<Verdict> {
+            if self.tripwire.as_ref().is_some_and(|cue| subject.text.contains(cue)) {
+                return Ok(Verdict::tripwire());
+            }
+            let found = self.redact.iter().flat_map(|cue| subject.text.match_indices(cue));
+            Ok(Verdict::redact(found.map(|(at, cue)| Finding::new(at..at + cue.len(), "FOUND"))))
+        }
+    }
+
+    #[test]
+    fn cuts_are_those_of_the_other_sdks() {
+        // Read at run time, since the SDK is copied into projects without this file.
+        let file = std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../stream-cuts.json"));
+        let mut file: crate::Value = serde_json::from_slice(&file.unwrap()).unwrap();
+        for case in serde_json::from_value::<Vec<Case>>(file["cases"].take()).unwrap() {
+            let text = format!("{}{}", case.settled, case.held);
+            let (verdict, settled) = check_partial(&case, &text.as_str().into()).unwrap();
+            assert_eq!(text[..settled], case.settled, "{}", case.name);
+            assert_eq!(
+                verdict,
+                case.check(&case.settled.as_str().into()).unwrap(),
+                "{}",
+                case.name
+            );
+        }
+    }
+
+    /// Cannot decide on anything after an opening bracket.
+    struct Bracket;
+
+    impl Guardrail for Bracket {
+        type Config = NoConfig;
+
+        fn new(_: NoConfig) -> Result<Self> {
+            Ok(Self)
+        }
+
+        fn reach(&self) -> Option<usize> {
+            Some(1)
+        }
+
+        fn undecided_from(&self, subject: &Subject) -> Option<usize> {
+            subject.text.find('(')
+        }
+
+        fn check(&self, _: &Subject) -> Result<Verdict> {
+            Ok(Verdict::allow())
+        }
+    }
+
+    #[test]
+    fn an_undecided_end_is_held_beyond_reach() {
+        let settled = |text| check_partial(&Bracket, &Subject::from(text)).unwrap().1;
+        assert_eq!(settled("one two(three four five six"), "one ".len());
+        assert_eq!(settled("(one two three four"), 0);
     }
 }
