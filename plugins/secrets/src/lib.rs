@@ -8,6 +8,7 @@ mod pem;
 mod placeholder;
 mod prefilter;
 mod providers;
+mod runs;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -32,7 +33,7 @@ const PASSWORD: &str = "PASSWORD";
 const SECRET: &str = "SECRET";
 const AWS_SECRET_ACCESS_KEY: &str = "AWS_SECRET_ACCESS_KEY";
 
-/// The longest decision: the five words of a PGP key's first line, and the word after them.
+/// The five words of a PGP key's BEGIN line and one more. `undecided_from` holds the rest of a key.
 const REACH: usize = 6;
 
 /// Takes each candidate and its label.
@@ -79,6 +80,18 @@ impl Guardrail for Secrets {
 
     fn reach(&self) -> Option<usize> {
         Some(REACH)
+    }
+
+    fn undecided_from(&self, subject: &Subject) -> Option<usize> {
+        if self.config.kinds.as_ref().is_some_and(|kinds| !kinds.contains(PRIVATE_KEY)) {
+            return None;
+        }
+        let unfinished = |text: &str| {
+            let key =
+                pem::unfinished(text).map(|start| Finding::new(start..text.len(), PRIVATE_KEY));
+            Ok(Vec::from_iter(key))
+        };
+        Some(colour::find_through(subject.text, unfinished).ok()?.first()?.range.start)
     }
 
     fn check(&self, subject: &Subject) -> Result<Verdict> {

@@ -36,18 +36,17 @@ fn has_mark(sample: &[u8]) -> bool {
 
 /// Whether it is several words or small numbers, with punctuation between them.
 pub fn is_phrase(value: &[u8]) -> bool {
-    let is_word = |piece: &[u8]| {
-        let letters = piece.iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
-        let (word, number) = piece.split_at(letters);
-        let tail = word.get(1..).unwrap_or_default();
-        let is_one_case =
-            tail.iter().all(u8::is_ascii_lowercase) || word.iter().all(u8::is_ascii_uppercase);
-        is_one_case
-            && word.len() <= 15
-            && number.len() <= 4
-            && number.iter().all(u8::is_ascii_digit)
-    };
     pieces(value).nth(1).is_some() && pieces(value).all(is_word)
+}
+
+/// Whether it is one word, a small number, or both as in `eth0`.
+pub fn is_word(piece: &[u8]) -> bool {
+    let letters = piece.iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
+    let (word, number) = piece.split_at(letters);
+    let tail = word.get(1..).unwrap_or_default();
+    let is_one_case =
+        tail.iter().all(u8::is_ascii_lowercase) || word.iter().all(u8::is_ascii_uppercase);
+    is_one_case && word.len() <= 15 && number.len() <= 4 && number.iter().all(u8::is_ascii_digit)
 }
 
 /// Whether it switches between small letters, capitals and digits as no name does.

@@ -1,5 +1,7 @@
 //! Keys are assembled at run time, so that no scanner takes this file for a leak.
 
+mod key_layouts;
+
 use banister_plugin::{Value, json, stream};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -9,6 +11,7 @@ use super::*;
 use crate::format::{Alphabet, Format, Part};
 
 /// Texts and what they become. See [`fill`] for `«…»`.
+#[rustfmt::skip]
 const FOUND: &[(&str, &str)] = &[
     ("密钥sk-«48»邮箱", "密钥[OPENAI_API_KEY]邮箱"),
     ("sk-ant-oat01-«95».", "[ANTHROPIC_API_KEY]."),
@@ -42,7 +45,15 @@ const FOUND: &[(&str, &str)] = &[
     ("«BEGIN PGP»\n\n«64»\n«8»\n=«4»\n«END PGP»", "[PRIVATE_KEY]"),
     ("«BEGIN PGP»\nComment: a b c d e f g h\n\n«64»\n«END PGP»", "[PRIVATE_KEY]"),
     ("«BEGIN»\n«64»\nand so on", "[PRIVATE_KEY]\nand so on"),
-    ("«BEGIN»\n«64»\n\n«64»", "[PRIVATE_KEY]\n\n«64»"),
+    ("«BEGIN»\n«64»\n\n«64»", "[PRIVATE_KEY]"),
+    ("1\t«BEGIN»\n2\t«64»\n3\t«8»\n4\t«END»\n5\tok", "1\t[PRIVATE_KEY]\n5\tok"),
+    ("web | «BEGIN»\nweb | «64»\nweb | Done\nweb | id «8»", "web | [PRIVATE_KEY]\nweb | Done\nweb | id «8»"),
+    ("a | «BEGIN»\nb | up\na | «64»\na | «8»\na | «END»", "a | [PRIVATE_KEY]\nb | up\na | [PRIVATE_KEY]"),
+    ("log: «BEGIN»\nn: one\nlog: «64»\nn: two", "log: [PRIVATE_KEY]\nn: one\nlog: [PRIVATE_KEY]\nn: two"),
+    (" «BEGIN»\n-«64»\n-«8»\n+«64»\n+«12»\n «END»\n ok", " [PRIVATE_KEY]\n ok"),
+    ("«BEGIN»\n«64»\nIt lacks «END», you see", "[PRIVATE_KEY]\nIt lacks «END», you see"),
+    ("«BEGIN»\n«64»\nssh-ed25519 «68» ada", "[PRIVATE_KEY]\nssh-ed25519 «68» ada"),
+    ("«BEGIN»\n«64»\n-----BEGIN CERTIFICATE-----\n«64»", "[PRIVATE_KEY]\n-----BEGIN CERTIFICATE-----\n«64»"),
 ];
 
 #[rustfmt::skip]
@@ -63,6 +74,12 @@ const CLEAN: &[&str] = &[
     "PASSWORD=getenv('PW')",
     "eyJ«60»", "it starts with «BEGIN RSA» and goes on", "«BEGIN»\n...\n«END»",
     "-----BEGIN PUBLIC KEY-----\n«64»\n-----END PUBLIC KEY-----",
+    "1\t«BEGIN»\n2\t...\n3\t«END»", "it starts with «BEGIN».\nThe nonce «64» is public",
+    "look for `«BEGIN»` in it\n\nnonce: «64»", "«BEGIN»\nand its public half:\nssh-ed25519 «68»",
+    "a | «BEGIN»\na | -----BEGIN CERTIFICATE-----\na | «64»\na | -----END CERTIFICATE-----",
+    "«BEGIN»\ncommit da39a3ee5e6b4b0d3255bfef95601890afd80709da39a3ee5e6b4b0d3255bfef",
+    "HEADER = \"«BEGIN»\"\nreader = loadRSAPrivateKeyFromPEMFile2\nintegrity = \"sha384-«64»\"",
+    "a.pem:1:«BEGIN»\nsrc/main/java/com/acme/Project2/security/keys/PemReaderFactoryImpl.java:9:",
 ];
 
 /// Characters of `alphabet` that look random, and are the same on every run.
@@ -173,9 +190,11 @@ fn a_long_key_streams_as_one_finding() {
 fn texts() -> impl Strategy<Value = String> {
     let samples = FOUND.iter().map(|(text, _)| text).chain(CLEAN).map(|text| fill(text));
     let words = "password|secret|access|key|public|is|=|:|Bearer|Basic|auth|the|a|and|密码|是|好|\"|>|+|\
-                 hunter2|«32»|«64»|«BEGIN»|«BEGIN PGP»|«END»|«END PGP»|Comment:|-----END";
+                 hunter2|«32»|«64»|«BEGIN»|«BEGIN PGP»|«END»|«END PGP»|Comment:|-----END|\
+                 web:|«8»|«6»==";
     let piece = prop_oneof![
         1 => Just(long_key()),
+        6 => key_layouts::any_key(),
         10 => select(Vec::from_iter(providers::FORMATS.iter().flat_map(tokens))),
         30 => select(Vec::from_iter(samples)),
         160 => select(Vec::from_iter(words.split('|').map(fill))),
