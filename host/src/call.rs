@@ -24,8 +24,18 @@ pub struct Call {
     pub(crate) depth: usize,
     /// A guardrail is asking, or the agent works for one.
     pub(crate) for_guardrail: bool,
+    /// The guardrail that is being called, if it is one.
+    pub(crate) guardrail: Option<CalledGuardrail>,
     /// The tool's arguments hold values that were redacted.
     pub(crate) reveals: bool,
+}
+
+/// What decides which input guardrails read the input of an agent that a guardrail runs.
+#[derive(Clone)]
+pub(crate) struct CalledGuardrail {
+    pub name: Arc<str>,
+    /// Its subject, if the confidential input guardrails have cleared that for a model.
+    pub cleared_input: Option<Arc<str>>,
 }
 
 impl Call {

@@ -26,7 +26,7 @@
 
 #![warn(missing_docs)]
 
-// No module imports from a group above its own.
+// No module imports from a group above its own; docs/architecture.md has the table.
 pub mod server;
 
 pub mod authoring;
@@ -56,6 +56,7 @@ mod hooks;
 mod json;
 mod message;
 mod net;
+mod privacy;
 mod schema;
 mod searcher;
 mod template;

@@ -66,6 +66,11 @@ impl Message {
         Self { tool_call_id: Some(call_id.into()), ..Self::new(Role::Tool, content) }
     }
 
+    /// Its text, and its calls' arguments.
+    pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
+        [&*self.content].into_iter().chain(self.tool_calls.iter().map(|call| &*call.arguments))
+    }
+
     pub(crate) fn forget_reasoning(&mut self) {
         self.reasoning.clear();
         self.tool_calls.iter_mut().for_each(|call| call.reasoning.clear());

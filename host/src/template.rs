@@ -1,9 +1,10 @@
 //! The template language of instructions and scripted replies.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use minijinja::value::Serde;
-use minijinja::{Environment, UndefinedBehavior};
+use minijinja::{Environment, OutputSpanKind, UndefinedBehavior};
 use serde::Serialize;
 
 const NAME: &str = "template";
@@ -31,6 +32,20 @@ impl Template {
     /// Fills the places from the fields of `values`.
     pub fn render(&self, values: impl Serialize) -> Result<String, TemplateError> {
         Ok(self.0.get_template(NAME)?.render(Serde(values))?)
+    }
+
+    /// Like [`render`](Self::render), with the ranges of the text that `{{ … }}` printed.
+    pub(crate) fn render_with_places(
+        &self,
+        values: impl Serialize,
+    ) -> Result<(String, Vec<Range<usize>>), TemplateError> {
+        let (text, spans) = self.0.get_template(NAME)?.render_with_spans(Serde(values))?;
+        let printed = spans.iter().filter(|span| span.kind() == OutputSpanKind::Expression);
+        Ok((text, printed.map(|span| span.output_range()).collect()))
+    }
+
+    pub(crate) fn source(&self) -> Arc<str> {
+        self.0.get_template(NAME).map(|template| template.source().into()).unwrap_or_default()
     }
 }
 

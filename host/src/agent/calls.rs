@@ -1,49 +1,69 @@
 //! The calls of one reply: all are checked, then those that passed run at once.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use futures::future::{Either, join_all, ready, try_join_all};
 use parking_lot::Mutex;
-use serde_json::json;
 
-use super::names::assign_ids;
-use super::session_writer::KeepOnCancel;
-use super::turns::{ActiveAgent, Loop, Transfer};
-use super::{Cause, Event, Handoff};
-use crate::guard::{Admission, Admitted, ToolGuard};
+use super::active::ActiveAgent;
+use super::call_ids::UNKNOWN_TOOL;
+use super::handoff::{self, DropTools, HandoffResult};
+use super::state::{RunState, Step, Turn};
+use super::tool_caller::ToolCaller;
+use super::{Cause, Handoff};
+use crate::guard::{Admission, Admitted, ToolResult};
 use crate::model::ModelError;
-use crate::text::suggest;
 use crate::trace::SpanData;
 use crate::{HookEvent, Message, ToolCall};
 
 /// No model needs more at once, and each may take a sandbox.
 const MAX_CALLS_IN_A_REPLY: usize = 128;
 
-const WITHHELD: &str = "The tool ran, but a guardrail withheld its result.";
-
 /// What becomes of one call.
 enum Plan<'a> {
     Run(Box<Admitted<'a>>),
     HandOver(Box<Admitted<'a>>, &'a Handoff),
-    FinalOutput(String),
+    Answer(String),
 }
 
-impl Loop {
-    /// Adds `reply` and its calls' results to the conversation, and returns the handoff it makes.
-    pub async fn run_calls(
-        &mut self,
-        active: ActiveAgent<'_>,
-        mut reply: Message,
-    ) -> Result<Option<Transfer>, Cause> {
+impl ActiveAgent<'_> {
+    /// Adds `reply` and its calls' results to the conversation, and makes its handoff if it has one.
+    pub async fn run_calls(&self, state: &mut RunState, mut reply: Message) -> Result<Step, Cause> {
         if reply.tool_calls.len() > MAX_CALLS_IN_A_REPLY {
-            return Err(ModelError::new(format!(
-                "the reply has more than {MAX_CALLS_IN_A_REPLY} tool calls"
-            ))
-            .into());
+            let fault = format!("the reply has more than {MAX_CALLS_IN_A_REPLY} tool calls");
+            return Err(ModelError::new(fault).into());
         }
-        assign_ids(&mut reply.tool_calls, self.call.conversation());
-        // Each finished call is kept as a pair of its own, and the first takes the reply's text.
+        // A forced choice is for one call, or the model could never stop calling.
+        state.has_called = true;
+        state.settings.tool_choice.take_if(|choice| choice.forces_a_call());
+
+        let (results, handoff) = self.results(state, &mut reply).await?;
+        let answer = |(call, result): (&ToolCall, String)| Message::tool_result(&call.id, result);
+        let results = Vec::from_iter(reply.tool_calls.iter().zip(results).map(answer));
+        Arc::make_mut(&mut state.conversation).extend([reply].into_iter().chain(results));
+
+        let Some((handoff, call_id)) = handoff else { return Ok(Step::CallModel(Turn::Later)) };
+        if handoff.drop_tool_traffic {
+            let kept_call = handoff.parameters.is_some().then_some(&*call_id);
+            handoff::drop_tool_traffic(state, state.conversation.len(), kept_call);
+        }
+        state.agents.push(handoff.target);
+        Ok(Step::CheckHandoff)
+    }
+
+    /// The result of each of the calls, and the handoff among them with its call's id.
+    async fn results(
+        &self,
+        state: &mut RunState,
+        reply: &mut Message,
+    ) -> Result<(Vec<String>, Option<(Handoff, String)>), Cause> {
+        let call = self.call(state);
+        self.clear_call_ids(&call, &mut reply.tool_calls).await?;
+        let caller = &self.tool_caller(&call);
+        let plans =
+            try_join_all(reply.tool_calls.iter_mut().map(|call| plan(caller, call))).await?;
+
+        // Each finished call is saved as a pair of its own, and the first takes the reply's text.
         let preamble = Mutex::new(reply.content.clone());
         let pair = |call: &ToolCall, result: &str| {
             let text = std::mem::take(&mut *preamble.lock());
@@ -52,124 +72,74 @@ impl Loop {
                 Message::tool_result(&call.id, result),
             ]
         };
-
-        let plans =
-            try_join_all(reply.tool_calls.iter_mut().map(|call| self.plan(active, call))).await?;
-        let mut chosen = None;
-        let running = plans.into_iter().zip(&reply.tool_calls).map(|(plan, call)| {
+        let (session, new_messages) = (&self.run.session, Mutex::new(&mut state.new_messages));
+        let (mut running, mut chosen) = (Vec::new(), None);
+        for (plan, call) in plans.into_iter().zip(&reply.tool_calls) {
             let answer = match plan {
                 Plan::Run(admitted) => {
-                    return Either::Left(self.run_call(active, *admitted, call, &pair));
+                    let save =
+                        |result: &str| session.save(&mut new_messages.lock(), pair(call, result));
+                    running.push(Either::Left(async move {
+                        Ok(caller.run(*admitted, &call.id, session, save).await?.text)
+                    }));
+                    continue;
                 }
-                Plan::FinalOutput(answer) => answer,
+                Plan::Answer(answer) => answer,
                 Plan::HandOver(..) if chosen.is_some() => {
-                    "Error: only the first handoff of a reply is made".into()
+                    ToolResult::error("only the first handoff of a reply is made").text
                 }
                 Plan::HandOver(admitted, handoff) => {
-                    let answer = json!({ "assistant": handoff.target }).to_string();
-                    chosen = Some((admitted, handoff, call, answer.clone()));
-                    answer
+                    chosen = Some((admitted, handoff, call));
+                    HandoffResult::to(&handoff.target).to_json()
                 }
             };
-            Either::Right(ready(Ok(answer)))
-        });
+            running.push(Either::Right(ready(Ok(answer))));
+        }
         // A call that stops the run does not cancel the others: what they do must be recorded.
-        let results =
-            join_all(Vec::from_iter(running)).await.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let results = join_all(running).await.into_iter().collect::<Result<_, Cause>>()?;
 
-        let mut unkept = Vec::new();
-        let handoff = match chosen {
-            Some((admitted, handoff, call, result)) => {
-                let (from_agent, to_agent) =
-                    (active.agent.name.to_string(), handoff.target.clone());
-                let span = admitted.child_span(SpanData::Handoff { from_agent, to_agent });
-                let event =
-                    HookEvent::Handoff { target: &handoff.target, arguments: &call.arguments };
-                span.scope(self.notify(active.agent, event)).await?;
-                unkept.extend(pair(call, &result));
-                Some(Transfer { handoff: handoff.clone(), call_id: call.id.clone() })
-            }
-            None => None,
-        };
-        unkept.extend(
+        let unsaved = &mut new_messages.into_inner().unsaved;
+        if let Some((admitted, handoff, call)) = &chosen {
+            let (from_agent, to_agent) = (self.agent.name.to_string(), handoff.target.clone());
+            let span = admitted.child_span(SpanData::Handoff { from_agent, to_agent });
+            let event = HookEvent::Handoff { target: &handoff.target, arguments: &call.arguments };
+            span.scope(caller.notify(event)).await?;
+            unsaved.extend(pair(call, &stored_result(handoff, &state.agents).to_json()));
+        }
+        unsaved.extend(
             Some(preamble.into_inner()).filter(|text| !text.is_empty()).map(Message::assistant),
         );
-        self.session_writer.pending().extend(unkept);
-
-        let results = reply
-            .tool_calls
-            .iter()
-            .zip(results)
-            .map(|(call, result)| Message::tool_result(&call.id, result));
-        let results = Vec::from_iter(results);
-        Arc::make_mut(&mut self.call.conversation).extend([reply].into_iter().chain(results));
-        Ok(handoff)
+        Ok((results, chosen.map(|(_, handoff, call)| (handoff.clone(), call.id.clone()))))
     }
+}
 
-    /// Checks a call, and leaves in it only what was cleared.
-    async fn plan<'a>(
-        &'a self,
-        active: ActiveAgent<'a>,
-        call: &mut ToolCall,
-    ) -> Result<Plan<'a>, Cause> {
-        let arguments = std::mem::replace(&mut call.arguments, "{}".into());
-        let Some((name, entry)) = active.toolbox.find(&call.name) else {
-            let advice = suggest(&call.name, active.toolbox.names());
-            call.name = "unknown".into();
-            return Ok(Plan::FinalOutput(format!("Error: there is no such tool; {advice}")));
-        };
-        let guard = ToolGuard {
-            tool: &entry.tool,
-            name,
-            around: [&self.run_wide, &active.agent.guardrails],
-            call: &self.call,
-            ledger: &self.shared.ledger,
-        };
-        Ok(match guard.admit(&arguments).await? {
-            Admission::Refused(message) => Plan::FinalOutput(message),
-            Admission::Admitted(admitted) => {
-                call.arguments.clone_from(&admitted.arguments);
-                match &entry.handoff {
-                    Some(handoff) => Plan::HandOver(admitted, handoff),
-                    None => Plan::Run(admitted),
-                }
+/// Checks a call, and leaves in it only what was cleared.
+async fn plan<'a>(caller: &ToolCaller<'a>, call: &mut ToolCall) -> Result<Plan<'a>, Cause> {
+    let arguments = std::mem::replace(&mut call.arguments, "{}".into());
+    let (name, entry) = match caller.find(&call.name) {
+        Ok(found) => found,
+        Err(fault) => {
+            call.name = UNKNOWN_TOOL.into();
+            return Ok(Plan::Answer(ToolResult::error(fault).text));
+        }
+    };
+    Ok(match caller.admit((name, entry), &arguments).await? {
+        Admission::Refused(refusal) => Plan::Answer(refusal.text),
+        Admission::Admitted(admitted) => {
+            call.arguments.clone_from(&admitted.arguments);
+            match &entry.handoff {
+                Some(handoff) => Plan::HandOver(admitted, handoff),
+                None => Plan::Run(admitted),
             }
-        })
-    }
+        }
+    })
+}
 
-    async fn run_call(
-        &self,
-        active: ActiveAgent<'_>,
-        admitted: Admitted<'_>,
-        call: &ToolCall,
-        pair: &(impl Fn(&ToolCall, &str) -> [Message; 2] + Sync),
-    ) -> Result<String, Cause> {
-        let (tool, call_id) = (&*call.name, &*call.id);
-        self.notify(active.agent, HookEvent::ToolStart { tool, call_id }).await?;
-        self.emit(|| Event::ToolCall {
-            id: call_id.into(),
-            name: tool.into(),
-            arguments: call.arguments.clone(),
-        });
-
-        self.shared.tool_calls.fetch_add(1, Ordering::Relaxed);
-        // The call takes effect even if its result may not be read, and must not be made again.
-        let mut unread = None;
-        let ran = admitted
-            .run(|| unread = self.session_writer.keep_if_cancelled(|| pair(call, WITHHELD)));
-        let ran = ran.await;
-        unread.into_iter().for_each(KeepOnCancel::dismiss);
-        self.session_writer.keep(pair(call, ran.result.as_deref().unwrap_or(WITHHELD))).await?;
-        self.nested.check()?;
-        let output = ran.result?;
-
-        self.emit(|| Event::ToolResult {
-            id: call_id.into(),
-            name: tool.into(),
-            output: output.clone(),
-        });
-        self.notify(active.agent, HookEvent::ToolEnd { tool, call_id, succeeded: ran.succeeded })
-            .await?;
-        Ok(output)
-    }
+/// The result that a session keeps of `handoff`, after `agents` have been in charge.
+fn stored_result(handoff: &Handoff, agents: &[String]) -> HandoffResult {
+    let drop_tools = handoff.drop_tool_traffic.then(|| DropTools {
+        visible_to: agents.iter().filter(|agent| **agent != handoff.target).cloned().collect(),
+        keep_call: handoff.parameters.is_some(),
+    });
+    HandoffResult { drop_tools, ..HandoffResult::to(&handoff.target) }
 }

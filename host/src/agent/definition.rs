@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 
+use super::instructions::Instructions;
 use crate::guard::{Guard, GuardedTool, Guardrails, Stage};
 use crate::model::{Model, Settings};
 use crate::{Context, Hooks, Message, Schema, Template};
-
-type Instructions = Arc<dyn Fn(&Context) -> anyhow::Result<String> + Send + Sync>;
 
 /// A model with instructions, tools and guardrails. Agents refer to each other by name.
 #[derive(Clone)]
@@ -22,12 +21,18 @@ pub struct Agent {
     pub(super) settings: Settings,
     pub(super) max_turns: Option<u32>,
     pub(super) output_schema: Option<Schema>,
-    pub(super) tools: Vec<GuardedTool>,
+    pub(crate) tools: AgentTools,
     pub(super) agent_tools: Vec<String>,
     pub(super) handoffs: Vec<Handoff>,
-    pub(super) hooks: Vec<Arc<dyn Hooks>>,
-    pub(super) guardrails: Guardrails,
     pub(super) recheck_on_handoff: bool,
+}
+
+/// The part of an agent that needs no model, and that an MCP client can use in its place.
+#[derive(Clone, Default)]
+pub(crate) struct AgentTools {
+    pub tools: Vec<GuardedTool>,
+    pub guardrails: Guardrails,
+    pub hooks: Vec<Arc<dyn Hooks>>,
 }
 
 impl Agent {
@@ -37,16 +42,14 @@ impl Agent {
             name: name.into(),
             description: String::new(),
             model,
-            instructions: Arc::new(|_| Ok(String::new())),
+            instructions: Instructions::Literal(String::new()),
             examples: Vec::new(),
             settings: Settings::default(),
             max_turns: None,
             output_schema: None,
-            tools: Vec::new(),
+            tools: AgentTools::default(),
             agent_tools: Vec::new(),
             handoffs: Vec::new(),
-            hooks: Vec::new(),
-            guardrails: Guardrails::default(),
             recheck_on_handoff: false,
         }
     }
@@ -58,21 +61,22 @@ impl Agent {
 
     /// Sets the system prompt, taken as it is.
     pub fn instructions(self, text: impl Into<String>) -> Self {
-        let text = text.into();
-        self.instructions_with(move |_| Ok(text.clone()))
+        Self { instructions: Instructions::Literal(text.into()), ..self }
     }
 
     /// Sets the system prompt to a template over the run's context, filled anew each turn.
     pub fn instructions_template(self, template: Template) -> Self {
-        self.instructions_with(move |context| Ok(template.render(context)?))
+        let source = template.source();
+        Self { instructions: Instructions::Template(template, source), ..self }
     }
 
-    /// Sets the system prompt to a function of the run's context, called each turn.
+    /// Sets the system prompt to a function of the run's context, called each turn. Confidential
+    /// input guardrails redact the context's values where they stand in it.
     pub fn instructions_with(
         self,
         write: impl Fn(&Context) -> anyhow::Result<String> + Send + Sync + 'static,
     ) -> Self {
-        Self { instructions: Arc::new(write), ..self }
+        Self { instructions: Instructions::Function(Arc::new(write)), ..self }
     }
 
     /// Adds an exchange that the model reads before the conversation.
@@ -103,7 +107,7 @@ impl Agent {
 
     /// Offers a tool.
     pub fn tool(mut self, tool: impl Into<GuardedTool>) -> Self {
-        self.tools.push(tool.into());
+        self.tools.tools.push(tool.into());
         self
     }
 
@@ -121,13 +125,13 @@ impl Agent {
 
     /// Tells `hooks` of this agent's steps.
     pub fn hooks(mut self, hooks: Arc<dyn Hooks>) -> Self {
-        self.hooks.push(hooks);
+        self.tools.hooks.push(hooks);
         self
     }
 
     /// Adds a guardrail at a stage. At the tool stages it covers every call that the agent makes.
     pub fn guardrail(mut self, stage: Stage, guard: Guard) -> Self {
-        self.guardrails.add(stage, guard);
+        self.tools.guardrails.add(stage, guard);
         self
     }
 
@@ -169,6 +173,10 @@ impl Handoff {
         }
     }
 
+    pub(crate) fn target(&self) -> &str {
+        &self.target
+    }
+
     /// Tells the model when to use it, in place of the target's own description.
     pub fn description(self, description: impl Into<Option<String>>) -> Self {
         Self { description: description.into(), ..self }
@@ -179,7 +187,7 @@ impl Handoff {
         Self { parameters: schema.into(), ..self }
     }
 
-    /// Hides the tool calls and results so far from the target.
+    /// Hides the tool calls and results so far from the target, in later runs of a session too.
     pub fn drop_tool_traffic(self, drop: bool) -> Self {
         Self { drop_tool_traffic: drop, ..self }
     }

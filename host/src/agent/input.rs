@@ -1,106 +1,134 @@
 //! Input guardrails: when a run starts, and when an agent is handed the conversation.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use super::turns::Loop;
-use super::{Agent, Cause, Handoff};
-use crate::guard::{Check, Guard, Stage, combined};
-use crate::{Message, trace};
+use super::active::ActiveAgent;
+use super::state::{RunState, Step, Turn, unplaced};
+use super::{Cause, handoff};
+use crate::guard::{Editing, Guard, ModelInput, Stage, combined};
+use crate::privacy::Origin;
+use crate::{Call, Conversation, Message};
 
-/// The input guardrails that run beside the first model call.
-pub struct Race {
-    check: Check,
-    guards: Vec<Guard>,
-    messages: Range<usize>,
-}
-
-impl Race {
-    pub fn is_empty(&self) -> bool {
-        self.guards.is_empty()
-    }
-
-    pub async fn finish(self) -> Result<(), Cause> {
-        self.check.messages(&self.guards, self.messages).await?;
-        self.check.gate.open();
-        Ok(())
-    }
-}
-
-impl Loop {
-    /// Makes the session's history and `input` the conversation, as the guardrails clear them.
-    pub async fn admit_input(&mut self, agent: &Agent, input: Vec<Message>) -> Result<Race, Cause> {
-        if input.is_empty() {
+impl ActiveAgent<'_> {
+    /// Makes the session's history and the caller's messages the conversation, as it is cleared.
+    pub async fn check_input(&self, state: &mut RunState) -> Result<Step, Cause> {
+        if state.conversation.is_empty() {
             return Err(Cause::InvalidRequest("the input has no message".into()));
         }
-        let mut conversation = self.session_writer.history().await?;
-        let first = conversation.len();
-        conversation.extend(input);
-        for message in &conversation {
-            self.shared.ledger.reserve_placeholders(&message.content);
-            message
-                .tool_calls
-                .iter()
-                .for_each(|call| self.shared.ledger.reserve_placeholders(&call.arguments));
+        let history = self.run.session.history().await?;
+        let stored = history.len();
+        if stored > 0 {
+            state.sources.splice(..0, history.iter().map(unplaced));
+            Arc::make_mut(&mut state.conversation).splice(..0, history);
         }
-        self.call.conversation = Arc::new(conversation);
+        self.run
+            .request
+            .pipeline
+            .reserve_placeholders(state.conversation.iter().flat_map(Message::texts));
+        self.clear_given_calls(state).await?;
 
-        let guards = combined(Stage::Input, [&self.run_wide, &agent.guardrails]);
-        let (racing, blocking): (Vec<_>, _) = guards.into_iter().partition(Guard::races);
-        let sent = first..self.call.conversation.len();
-        let mut check = Check::new(Stage::Input, &self.call, &self.shared.ledger);
+        let first = handoff::apply_stored_filters(state, stored);
         if first > 0 {
-            // The history may have been cleared for another agent's model. It cannot be sent anew,
-            // so the operator's `action` does not turn a redaction in it into a block.
-            let protective =
-                blocking.iter().filter(|guard| guard.is_confidential() && !guard.is_monitor());
-            let guards = Vec::from_iter(protective.map(|guard| guard.clone().action(None)));
-            check.call.conversation = check.earlier_messages(&guards, first).await?;
+            self.check_history(state, first).await?;
         }
-        self.call.conversation = check.messages(&blocking, sent.clone()).await?;
-        *self.session_writer.pending() = self.call.conversation[sent.clone()].to_vec();
-        Ok(Race {
-            check: Check { call: self.call.clone(), racing: true, ..check },
-            guards: racing,
-            messages: sent,
-        })
+
+        let mut guards = self.guards(Stage::Input);
+        guards.retain(|guard| !guard.races());
+        if !self.run.input_is_cleared {
+            guards = combined([&*guards, &self.run.inherited]);
+        }
+        let sources = state.sources[first..].to_vec();
+        let input = ModelInput::new(state.conversation.clone(), sources, Editing::Strings);
+        state.conversation = self.clear(&self.call(state), self.run.origin, &guards, input).await?;
+        state.new_messages.unsaved = state.conversation[first..].to_vec();
+        Ok(Step::CallModel(Turn::Racing(first)))
+    }
+
+    /// Checks the first `count` messages, with the later ones out of sight. A session's history may
+    /// have been cleared for another agent's model.
+    async fn check_history(&self, state: &mut RunState, count: usize) -> Result<(), Cause> {
+        let guards = protective(&self.nested.model_guards);
+        if guards.is_empty() {
+            return Ok(());
+        }
+        let call = Call { conversation: Arc::default(), ..self.call(state) };
+        let later = Arc::make_mut(&mut state.conversation).split_off(count);
+        let history = std::mem::take(&mut state.conversation);
+        let input = ModelInput::new(history, state.sources[..count].to_vec(), Editing::Anything);
+        let input = ModelInput { newest: count, ..input };
+        state.conversation = self.clear(&call, self.run.origin, &guards, input).await?;
+        Arc::make_mut(&mut state.conversation).extend(later);
+        Ok(())
+    }
+
+    /// The input guards that run beside the first model call.
+    pub fn racing_guards(&self) -> Vec<Guard> {
+        let mut guards = self.guards(Stage::Input);
+        guards.retain(Guard::races);
+        guards
+    }
+
+    /// Has the racing guards read the caller's messages, which start at `first`. If they have one
+    /// left out, this returns the conversation without it.
+    pub async fn race(
+        &self,
+        state: &RunState,
+        guards: &[Guard],
+        first: usize,
+    ) -> Result<Option<Conversation>, Cause> {
+        let sources = state.sources[first..].to_vec();
+        let input = ModelInput::new(state.conversation.clone(), sources, Editing::Nothing);
+        let cleared = self.clear(&self.call(state), self.run.origin, guards, input).await?;
+        Ok(Some(cleared).filter(|cleared| !Arc::ptr_eq(cleared, &state.conversation)))
     }
 
     /// Prepares the conversation for the model of a handoff's target.
-    pub async fn admit_handoff(
-        &mut self,
-        target: &Agent,
-        handoff: &Handoff,
-        call_id: &str,
-    ) -> Result<Race, Cause> {
-        let conversation = Arc::make_mut(&mut self.call.conversation);
-        conversation.iter_mut().for_each(Message::forget_reasoning);
-        if handoff.drop_tool_traffic {
-            drop_tool_traffic(conversation, handoff.parameters.is_some().then_some(call_id));
-        }
+    pub async fn check_handoff(&self, state: &mut RunState) -> Result<Step, Cause> {
+        (state.has_called, state.insists_on_schema) = (false, false);
+        Arc::make_mut(&mut state.conversation).iter_mut().for_each(Message::forget_reasoning);
 
-        let mut guards = combined(Stage::Input, [&target.guardrails]);
-        guards.retain(|guard| guard.is_confidential() || target.recheck_on_handoff);
-        let check =
-            Check { of_history: true, ..Check::new(Stage::Input, &self.call, &self.shared.ledger) };
-        let all = 0..self.call.conversation.len();
-        // Earlier agents' spans already hold what is now blocked.
-        self.call.conversation =
-            check.messages(&guards, all).await.inspect_err(|_| trace::forget_text())?;
-        if !guards.is_empty() {
-            self.shared.ledger.mask_known_values(self.session_writer.pending())?;
+        let mut guards = combined([self.agent.tools.guardrails.at(Stage::Input)]);
+        guards.retain(|guard| guard.is_confidential() || self.agent.recheck_on_handoff);
+        let (previous, _) = self.run.find(&state.agents[state.agents.len() - 2])?;
+        // No input guardrail has read what the previous agent's model wrote.
+        if !Arc::ptr_eq(&previous.model, &self.agent.model) {
+            let mut others = self.nested.model_guards.clone();
+            others.retain(|other| !guards.iter().any(|guard| guard.is_same(other)));
+            guards.extend(protective(&others));
         }
-        Ok(Race { check, guards: Vec::new(), messages: 0..0 })
+        if !guards.is_empty() {
+            let input =
+                ModelInput::new(state.conversation.clone(), state.all_sources(), Editing::Anything);
+            let input = ModelInput { newest: input.last_question(), ..input };
+            state.conversation =
+                self.clear(&self.call(state), Origin::Forwarded, &guards, input).await?;
+            let unsaved = state.new_messages.unsaved.iter_mut();
+            let said = unsaved.filter(|message| !handoff::is_result(message));
+            self.run.request.pipeline.mask_known_values(said)?;
+        }
+        Ok(Step::CallModel(Turn::First))
+    }
+
+    async fn clear(
+        &self,
+        call: &Call,
+        origin: Origin,
+        guards: &[Guard],
+        mut input: ModelInput,
+    ) -> Result<Conversation, Cause> {
+        let request = &self.run.request;
+        let check = request.pipeline.check(Stage::Input, origin, call);
+        check.input(guards, &mut input, &request.left_out).await?;
+        Ok(input.messages)
     }
 }
 
-/// Removes every call and result, but for the call `kept`.
-fn drop_tool_traffic(conversation: &mut Vec<Message>, kept: Option<&str>) {
-    conversation.retain_mut(|message| {
-        message.tool_calls.retain(|call| Some(&*call.id) == kept);
-        match &message.tool_call_id {
-            Some(id) => Some(&**id) == kept,
-            None => !message.content.is_empty() || !message.tool_calls.is_empty(),
-        }
-    });
+/// `guards` for a text that nobody can send anew, where a finding is redacted whatever the operator's
+/// `action`.
+pub fn protective(guards: &[Guard]) -> Vec<Guard> {
+    guards
+        .iter()
+        .filter(|guard| !guard.is_monitor())
+        .map(|guard| guard.clone().action(None))
+        .collect()
 }

@@ -3,84 +3,134 @@
 use std::num::NonZeroU32;
 
 use serde_json::{Value, json};
-use tokio::sync::mpsc::{self, UnboundedReceiver};
 
-use super::input::Race;
-use super::turns::{ActiveAgent, Loop};
+use super::active::ActiveAgent;
+use super::state::{FinalOutput, RunState, Step, Turn};
+use super::tool_caller::ToolCaller;
 use super::{Agent, Cause, Event};
-use crate::guard::{Check, Guard, OutputStream, Stage, combined};
-use crate::model::{Chunks, ModelError, Reply, Request, Settings, ToolChoice, asking_for};
-use crate::trace::{Gate, Span, SpanData};
-use crate::{Schema, Usage};
+use crate::guard::{Format, OutputStream, Stage};
+use crate::model::{ChunkReader, Chunks, ModelError, Reply, Request, ToolChoice, asking_for};
+use crate::privacy::Origin;
+use crate::{Call, Conversation, HookEvent, Schema};
 
 /// Some servers answer a forced tool choice with prose, for as long as they are let.
 const FORCED_CALL_TOKENS: NonZeroU32 = NonZeroU32::new(4096).unwrap();
 
-impl Loop {
-    /// Calls the model, and returns its reply with the text as it was cleared. `None` means that
-    /// it answered without keeping to the schema, which it had been given only in words.
-    ///
-    /// An agent's first turn has an `opening`, before whose end nothing is shown.
-    pub async fn turn(
-        &self,
-        active: ActiveAgent<'_>,
-        settings: &Settings,
-        insist_on_schema: bool,
-        mut opening: Option<Race>,
-    ) -> Result<Option<Reply>, Cause> {
-        let agent = active.agent;
-        if let Some(no_race) = opening.take_if(|race| race.is_empty()) {
-            self.open(agent, no_race).await?;
+/// Why a turn has no reply to go on with.
+enum NoReply {
+    Stopped(Cause),
+    /// The model ignored the schema, which it had been given only in words.
+    IgnoredSchema,
+    /// A racing guardrail had an earlier message left out, and this is the conversation without it.
+    LeftOut(Conversation),
+}
+
+impl<E: Into<Cause>> From<E> for NoReply {
+    fn from(cause: E) -> Self {
+        Self::Stopped(cause.into())
+    }
+}
+
+impl ActiveAgent<'_> {
+    pub async fn call_model(&self, state: &mut RunState, turn: Turn) -> Result<Step, Cause> {
+        if state.max_turns.is_some_and(|most| state.turns >= most) {
+            return Err(Cause::MaxTurns(state.turns));
         }
-        let mut instructions = (agent.instructions)(self.call.context()).map_err(|error| {
-            Cause::Instructions(format!(
-                "the instructions of `{}` do not fit the context: {error:#}",
-                agent.name
-            ))
-        })?;
-        let mut tools = &active.toolbox.definitions[..];
+        state.turns += 1;
+        let (session, call) = (&self.run.session, self.call(state));
+        let reply = match self.reply(state, &call, turn).await {
+            Ok(reply) => reply,
+            Err(NoReply::IgnoredSchema) => {
+                state.insists_on_schema = true;
+                return Ok(Step::CallModel(Turn::Later));
+            }
+            Err(NoReply::LeftOut(conversation)) => {
+                let first = conversation.len() - state.new_messages.unsaved.len();
+                state.new_messages.unsaved = conversation[first..].to_vec();
+                (state.conversation, state.turns) = (conversation, state.turns - 1);
+                return Ok(Step::CallModel(Turn::First));
+            }
+            Err(NoReply::Stopped(cause @ Cause::OutputBlocked { .. })) => {
+                return session.save(&mut state.new_messages, []).await.and(Err(cause));
+            }
+            Err(NoReply::Stopped(cause)) => return Err(cause),
+        };
+        if !reply.message.tool_calls.is_empty() {
+            return Ok(Step::RunCalls(reply.message));
+        }
+        let output = FinalOutput {
+            text: reply.message.content.clone(),
+            structured: self.agent.output_schema.is_some(),
+            truncated: reply.truncated,
+        };
+        session.save(&mut state.new_messages, [reply.message]).await?;
+        self.tool_caller(&call).notify(HookEvent::AgentEnd).await?;
+        Ok(Step::Done(output))
+    }
+
+    /// Calls the model, and returns its reply with the text as it was cleared.
+    async fn reply(&self, state: &RunState, call: &Call, turn: Turn) -> Result<Reply, NoReply> {
+        let (agent, caller) = (self.agent, self.tool_caller(call));
+        let race = match turn {
+            Turn::Racing(first) => {
+                Some((self.racing_guards(), first)).filter(|(guards, _)| !guards.is_empty())
+            }
+            Turn::First | Turn::Later => None,
+        };
+        if race.is_none() && turn != Turn::Later {
+            self.announce(&caller).await?;
+        }
+
+        let mut instructions = self.instructions(call).await?;
+        let mut tools = &self.toolbox.definitions[..];
+        // Many servers drop tool calls beside a schema, so it is first asked for in words.
+        let insists_on_schema = state.insists_on_schema || tools.is_empty();
         match &agent.output_schema {
-            Some(_) if insist_on_schema => tools = &[],
+            Some(_) if insists_on_schema => tools = &[],
             Some(schema) => instructions = asking_for(schema, &instructions),
             None => {}
         }
+        let mut settings = state.settings.or(&agent.settings);
+        settings.tool_choice.take_if(|choice| state.has_called && choice.forces_a_call());
         let must_call = !tools.is_empty()
             && settings.tool_choice.as_ref().is_some_and(ToolChoice::forces_a_call);
+        settings.max_tokens = settings.max_tokens.or(must_call.then_some(FORCED_CALL_TOKENS));
         let request = Request {
             agent: &agent.name,
             instructions: &instructions,
-            messages: &Vec::from_iter(agent.examples.iter().chain(self.call.conversation())),
+            messages: &Vec::from_iter(agent.examples.iter().chain(call.conversation())),
             tools,
-            output_schema: agent.output_schema.as_ref().filter(|_| insist_on_schema),
-            settings: &Settings {
-                max_tokens: settings.max_tokens.or(must_call.then_some(FORCED_CALL_TOKENS)),
-                ..settings.clone()
-            },
+            output_schema: agent.output_schema.as_ref().filter(|_| insists_on_schema),
+            settings: &settings,
         };
 
-        let guards = combined(Stage::Output, [&self.run_wide, &agent.guardrails]);
-        let mut release = OutputStream::new(self.output_check(), &guards);
-        let mut span = Span::start(SpanData::Generation {
-            model: agent.model.name().into(),
-            api: agent.model.api().into(),
-            usage: Usage::default(),
-        });
-        let (sender, receiver) = mpsc::unbounded_channel();
-        let generating =
-            self.generate(agent, &request, self.events.is_some().then_some(sender), &mut span);
+        let (pipeline, guards) = (&self.run.request.pipeline, self.guards(Stage::Output));
+        let check = || pipeline.check(Stage::Output, Origin::New, call);
+        let mut output = OutputStream::new(check(), &guards);
+        let mut generation = self.run.request.generation(&*agent.model);
+        let (chunks, reader) = self.run.events.as_ref().map(|_| Chunks::channel()).unzip();
+        let generating = async {
+            let outcome = generation.span.scope(agent.model.respond(&request, chunks)).await;
+            generation.span.stop_clock();
+            generation.usage = outcome.as_ref().map(|reply| reply.usage).unwrap_or_default();
+            // The model's failure waits for the race, whose verdict says more.
+            Ok(outcome.map_err(|error| generation.failed(error)))
+        };
         let showing = async {
-            if let Some(race) = opening {
-                self.open(agent, race).await?;
+            if let Some((guards, first)) = race {
+                if let Some(conversation) = self.race(state, &guards, first).await? {
+                    return Err(NoReply::LeftOut(conversation));
+                }
+                self.announce(&caller).await?;
             }
             // A structured output can only be judged whole.
-            if agent.output_schema.is_none() {
-                self.show(receiver, &mut release).await
-            } else {
-                Ok(())
+            if let Some(reader) = reader.filter(|_| agent.output_schema.is_none()) {
+                show(&caller, reader, &mut output).await?;
             }
+            Ok(())
         };
-        // The model's failure waits for the race, whose verdict says more.
-        let (reply, ()) = tokio::try_join!(biased; async { Ok(generating.await) }, showing)?;
+        let (reply, ()) = tokio::try_join!(biased; generating, showing)?;
+        let span = &mut generation.span;
         span.record_text(
             "input",
             || json!({ "instructions": instructions, "messages": request.messages }),
@@ -91,88 +141,77 @@ impl Loop {
         let written = std::mem::take(&mut reply.message.content);
         let is_final = reply.message.tool_calls.is_empty();
         reply.message.content = match &agent.output_schema {
-            Some(schema) if is_final => match fitting(&written, schema) {
-                Ok(json) => self.release_structured(&guards, json).await?,
-                Err(_) if !insist_on_schema => return Ok(None),
-                Err(fault) => {
-                    return Err(Cause::InvalidOutput(format!(
-                        "the answer of `{}` {fault}",
-                        agent.name
-                    )));
-                }
-            },
+            Some(schema) if is_final => {
+                let json = fitting(&written, schema).map_err(|fault| match insists_on_schema {
+                    true => Cause::InvalidOutput(format!("the answer of `{}` {fault}", agent.name))
+                        .into(),
+                    false => NoReply::IgnoredSchema,
+                })?;
+                let cleared = check().text(&guards, json, Format::Json).await;
+                let text = cleared.map_err(|stop| Cause::at_output(stop, json))?.text;
+                emit_text(&caller, &text).await;
+                text
+            }
             _ if is_final || !written.is_empty() => {
-                let rest = release
+                let rest = output
                     .finish(&written)
                     .await
                     .map_err(|stop| Cause::at_output(stop, &written))?;
-                self.emit_text(rest);
-                release.into_text()
+                emit_text(&caller, rest).await;
+                output.into_text()
             }
             _ => written,
         };
-        self.emit(|| Event::MessageEnd);
+        caller.emit(|| Event::MessageEnd).await;
         span.record_text("output", || reply.message.content.as_str().into());
-        Ok(Some(reply))
+        Ok(reply)
     }
 
-    async fn generate(
-        &self,
-        agent: &Agent,
-        request: &Request<'_>,
-        chunks: Option<Chunks>,
-        span: &mut Span,
-    ) -> Result<Reply, ModelError> {
-        // Never opened: a span that a model starts has seen its reply unchecked.
-        let gate = Gate::closed();
-        let outcome = span.gated_scope(&gate, agent.model.respond(request, chunks)).await;
-        span.stop_clock();
-        match &outcome {
-            Ok(reply) => {
-                *self.shared.usage.lock() += reply.usage;
-                span.update(|data| {
-                    if let SpanData::Generation { usage, .. } = data {
-                        *usage = reply.usage;
-                    }
-                });
-            }
-            Err(error) => span.fail(&error.summary),
+    async fn announce(&self, caller: &ToolCaller<'_>) -> Result<(), Cause> {
+        caller.emit(|| Event::AgentStart(self.agent.name.to_string())).await;
+        caller.notify(HookEvent::AgentStart).await
+    }
+
+    /// The system prompt, with the context values in it as the confidential input guards clear them.
+    async fn instructions(&self, call: &Call) -> Result<String, Cause> {
+        let prompt = self.agent.instructions.fill(call.context()).map_err(|error| {
+            let agent = &self.agent.name;
+            Cause::Instructions(format!(
+                "the instructions of `{agent}` do not fit the context: {error:#}"
+            ))
+        })?;
+        let guards = &self.nested.model_guards;
+        if guards.is_empty() || prompt.printed.is_empty() {
+            return Ok(prompt.text);
         }
-        outcome
-    }
-
-    /// Shows the model's text as it is settled. What arrives during a check goes into the next.
-    async fn show(
-        &self,
-        mut chunks: UnboundedReceiver<String>,
-        release: &mut OutputStream,
-    ) -> Result<(), Cause> {
-        let mut arrived = Vec::new();
-        while chunks.recv_many(&mut arrived, usize::MAX).await > 0 {
-            arrived.drain(..).for_each(|chunk| release.push(&chunk));
-            match release.settle().await {
-                Ok(settled) => self.emit_text(settled),
-                Err(stop) => return Err(Cause::at_output(stop, release.written())),
-            }
+        if self.cleared_prompt.lock().0 != prompt {
+            let check = self.run.request.pipeline.check(Stage::Input, Origin::New, call);
+            let cleared = check.instructions(guards, &prompt).await?;
+            *self.cleared_prompt.lock() = (prompt, cleared);
         }
-        Ok(())
+        Ok(self.cleared_prompt.lock().1.clone())
     }
+}
 
-    async fn release_structured(&self, guards: &[Guard], json: &str) -> Result<String, Cause> {
-        let cleared = self.output_check().decoded(guards, json).await;
-        let text = cleared.map_err(|stop| Cause::at_output(stop, json))?.text;
-        self.emit_text(&text);
-        Ok(text)
-    }
-
-    fn output_check(&self) -> Check {
-        Check::new(Stage::Output, &self.call, &self.shared.ledger)
-    }
-
-    fn emit_text(&self, text: &str) {
-        if !text.is_empty() {
-            self.emit(|| Event::Text(text.into()));
+/// Shows the model's text as it is settled. What arrives during a check goes into the next.
+async fn show(
+    caller: &ToolCaller<'_>,
+    mut chunks: ChunkReader,
+    output: &mut OutputStream,
+) -> Result<(), Cause> {
+    while let Some(text) = chunks.recv().await {
+        output.push(&text);
+        match output.settle().await {
+            Ok(settled) => emit_text(caller, settled).await,
+            Err(stop) => return Err(Cause::at_output(stop, output.written())),
         }
+    }
+    Ok(())
+}
+
+async fn emit_text(caller: &ToolCaller<'_>, text: &str) {
+    if !text.is_empty() {
+        caller.emit(|| Event::Text(text.into())).await;
     }
 }
 

@@ -1,42 +1,28 @@
 //! Agents that a tool, a hook or a guardrail runs.
 
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use futures::future::BoxFuture;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Cause;
+use super::active::AgentLoop;
+use super::input::protective;
+use super::request::NestedAgents;
 use super::session_writer::SessionWriter;
-use super::turns::{Loop, Shared};
+use super::state::{RunState, unplaced};
 use crate::call::{MAX_AGENT_DEPTH, RunAgent};
 use crate::guard::Decision;
+use crate::privacy::Origin;
 use crate::{AgentError, Call, Message, trace};
 
 /// Depth alone would let agents that call each other make billions of model calls. A guardrail's
 /// agents are not counted, since its deadline bounds them.
 const MAX_NESTED_RUNS: usize = 100;
 
-/// Runs agents for one loop, and remembers what must stop that loop too.
-pub struct Nested {
-    shared: Arc<Shared>,
-    stop: OnceLock<Cause>,
-}
-
-impl Nested {
-    pub fn new(shared: Arc<Shared>) -> Self {
-        Self { shared, stop: OnceLock::new() }
-    }
-
-    /// Fails if a guardrail tripped or failed in a tool's or a hook's agent, whatever they made of it.
-    pub fn check(&self) -> Result<(), Cause> {
-        self.stop.get().cloned().map_or(Ok(()), Err)
-    }
-}
-
 #[async_trait]
-impl RunAgent for Nested {
+impl RunAgent for NestedAgents {
     async fn run_agent(&self, name: &str, input: &str, from: &Call) -> Result<String, AgentError> {
         let cause = match self.check() {
             Err(earlier) => earlier,
@@ -46,7 +32,7 @@ impl RunAgent for Nested {
             }
             Ok(())
                 if !from.for_guardrail
-                    && self.shared.nested_runs.fetch_add(1, Ordering::Relaxed)
+                    && self.request.nested_runs.fetch_add(1, Ordering::Relaxed)
                         >= MAX_NESTED_RUNS =>
             {
                 Cause::InvalidRequest(format!(
@@ -54,15 +40,8 @@ impl RunAgent for Nested {
                 ))
             }
             Ok(()) => {
-                let call = Call {
-                    agent: name.into(),
-                    conversation: Arc::default(),
-                    depth: from.depth + 1,
-                    ..from.clone()
-                };
                 // A task of its own, because the caller may be on a guest's small stack.
-                let running =
-                    trace::in_current_scope(run(self.shared.clone(), call, Message::user(input)));
+                let running = trace::in_current_scope(self.run(name, input, from));
                 match AbortOnDropHandle::new(tokio::spawn(running)).await {
                     Ok(Ok(output)) => return Ok(output),
                     Ok(Err(cause)) => cause,
@@ -71,11 +50,6 @@ impl RunAgent for Nested {
             }
         };
 
-        if matches!(cause, Cause::InputBlocked(_) | Cause::GuardrailFailed(_) | Cause::TooLarge(_))
-        {
-            // The caller's spans already hold what it sent.
-            trace::forget_text();
-        }
         let blocker = cause.blocked_by();
         let tripped = blocker.is_some_and(|report| report.action == Decision::Tripwire);
         let error = match blocker {
@@ -89,12 +63,44 @@ impl RunAgent for Nested {
     }
 }
 
-fn run(
-    shared: Arc<Shared>,
-    call: Call,
-    input: Message,
-) -> BoxFuture<'static, Result<String, Cause>> {
-    Box::pin(async move {
-        Ok(Loop::new(shared, call, SessionWriter::default()).run(vec![input]).await?.text)
-    })
+impl NestedAgents {
+    fn run(
+        &self,
+        name: &str,
+        input: &str,
+        from: &Call,
+    ) -> BoxFuture<'static, Result<String, Cause>> {
+        let (mut inherited, mut input_is_cleared) = (self.model_guards.clone(), false);
+        if let Some(guardrail) = &from.guardrail {
+            // A judge does not judge its own input, and reads a finding as its placeholder.
+            inherited.retain(|guard| guard.name() != &*guardrail.name);
+            inherited = protective(&inherited);
+            input_is_cleared =
+                guardrail.cleared_input.as_ref().is_some_and(|text| text.contains(input));
+            if let Some(schema) =
+                self.request.runner.find(name).and_then(|(agent, _)| agent.output_schema.as_ref())
+            {
+                self.request.pipeline.privacy().add_schema(schema.document());
+            }
+        }
+        let run = AgentLoop {
+            request: self.request.clone(),
+            call: Call {
+                context: from.context.clone(),
+                depth: from.depth + 1,
+                for_guardrail: from.for_guardrail,
+                reveals: from.reveals,
+                ..Call::default()
+            },
+            session: SessionWriter::new(None),
+            events: None,
+            origin: Origin::Forwarded,
+            inherited,
+            input_is_cleared,
+        };
+        let message = Message::user(input);
+        let sources = vec![unplaced(&message)];
+        let mut state = RunState::new(name.into(), vec![message], sources);
+        Box::pin(async move { Ok(run.run(&mut state).await?.text) })
+    }
 }

@@ -5,7 +5,8 @@ use std::fmt;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::guard::{Decision, Report, Stage, Stop};
+use super::handoff::HandoffResult;
+use crate::guard::{Decision, Place, Report, Stage, Stop};
 use crate::model::ModelError;
 use crate::trace::TraceId;
 use crate::{Context, Message, Usage};
@@ -38,7 +39,7 @@ pub enum Event {
     },
     /// The agent's message is whole, and any later text belongs to another.
     MessageEnd,
-    /// A guardrail has finished.
+    /// A guardrail has finished. Its `info` comes only with the run's [`Summary`].
     Guardrail(Report),
     /// The run is over. This is the last event.
     Done(Box<Result<RunResult, RunError>>),
@@ -61,6 +62,8 @@ pub struct Summary {
     pub context: Context,
     /// What the run added to the conversation, as far as it was cleared: what a session keeps.
     pub messages: Vec<Message>,
+    /// The indices of the caller's earlier messages that a guardrail blocked, and the run left out.
+    pub left_out: Vec<usize>,
 }
 
 /// A run that gave an answer.
@@ -121,8 +124,14 @@ impl RunError {
 }
 
 impl Summary {
+    /// The target of the last handoff among [`messages`](Self::messages), if there is one. It is the
+    /// agent to carry the conversation on with: a handoff that was not kept has not happened.
+    pub fn handed_to(&self) -> Option<String> {
+        HandoffResult::all_in(&self.messages).last().map(|(_, result)| result.assistant)
+    }
+
     fn to_json(&self, status: &str) -> Value {
-        json!({
+        let mut object = json!({
             "status": status,
             "output": null,
             "agent": self.agent,
@@ -132,7 +141,12 @@ impl Summary {
             "usage": self.usage,
             "trace_id": self.trace_id,
             "context": self.context,
-        })
+        });
+        if !self.left_out.is_empty() {
+            let name = |index: &usize| Place::Message(*index).name("messages");
+            object["left_out"] = self.left_out.iter().map(name).collect();
+        }
+        object
     }
 }
 
@@ -231,6 +245,16 @@ impl Cause {
             Self::Hook(_) => "a hook failed".into(),
             Self::Session(_) => "the session failed".into(),
             cause => cause.to_string(),
+        }
+    }
+
+    /// [`summary`](Self::summary), with what else the operator may be told.
+    pub(crate) fn for_log(&self) -> String {
+        match self {
+            Self::GuardrailFailed(report) => report.for_log(),
+            // The store has seen only cleared text.
+            Self::Session(_) => self.to_string(),
+            _ => self.summary(),
         }
     }
 

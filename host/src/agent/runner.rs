@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::toolbox::Toolbox;
-use super::{Agent, Input, Run, Toolset};
+use super::{Agent, BuildError};
 use crate::Hooks;
 use crate::guard::{Guard, Guardrails, Stage};
 use crate::text::suggest;
@@ -13,14 +13,14 @@ use crate::trace::Tracer;
 
 /// Runs agents. It is immutable, and cheap to clone.
 #[derive(Clone)]
-pub struct Runner(pub(super) Arc<AgentSet>);
+pub struct Runner(Arc<AgentSet>);
 
-pub(super) struct AgentSet {
-    pub agents: IndexMap<Arc<str>, (Agent, Toolbox)>,
-    pub default_agent: Option<String>,
-    pub guardrails: Guardrails,
-    pub hooks: Vec<Arc<dyn Hooks>>,
-    pub tracer: Tracer,
+struct AgentSet {
+    agents: IndexMap<Arc<str>, (Agent, Toolbox)>,
+    default_agent: Option<String>,
+    guardrails: Guardrails,
+    hooks: Vec<Arc<dyn Hooks>>,
+    tracer: Tracer,
 }
 
 impl Runner {
@@ -34,11 +34,6 @@ impl Runner {
         Self::builder().agent(agent).build()
     }
 
-    /// Prepares a run of the default agent. Await it, stream it, or block on it.
-    pub fn run(&self, input: impl Into<Input>) -> Run {
-        Run::new(self.clone(), input.into())
-    }
-
     /// The agents' names, in the order in which they were added.
     pub fn agents(&self) -> impl Iterator<Item = &str> {
         self.0.agents.keys().map(|name| &**name)
@@ -46,7 +41,7 @@ impl Runner {
 
     /// The agent that a run starts with unless it names another.
     pub fn default_agent(&self) -> Option<&str> {
-        self.0.default_agent.as_deref().or_else(|| self.agents().next())
+        self.0.default_agent.as_deref()
     }
 
     /// The run-wide guardrails.
@@ -56,7 +51,15 @@ impl Runner {
 
     /// An agent's own guardrails.
     pub(crate) fn guardrails_of(&self, agent: &str) -> Option<&Guardrails> {
-        self.0.agents.get(agent).map(|(agent, _)| &agent.guardrails)
+        self.0.agents.get(agent).map(|(agent, _)| &agent.tools.guardrails)
+    }
+
+    pub(super) fn find(&self, agent: &str) -> Option<&(Agent, Toolbox)> {
+        self.0.agents.get(agent)
+    }
+
+    pub(super) fn hooks(&self) -> &[Arc<dyn Hooks>] {
+        &self.0.hooks
     }
 
     /// Starts traces that several runs can share.
@@ -72,10 +75,11 @@ pub struct RunnerBuilder {
     agents: Vec<Agent>,
     default_agent: Option<String>,
     guardrails: Guardrails,
-    tool_guardrails: IndexMap<String, Guardrails>,
+    pub(super) tool_guardrails: IndexMap<String, Guardrails>,
     hooks: Vec<Arc<dyn Hooks>>,
     tracer: Tracer,
     is_partial: bool,
+    has_no_default: bool,
 }
 
 impl RunnerBuilder {
@@ -118,12 +122,9 @@ impl RunnerBuilder {
         Self { is_partial: true, ..self }
     }
 
-    /// The tools of `holder`, which is not among the agents, under the runner's guardrails.
-    pub(crate) fn build_toolset(mut self, holder: Agent) -> Result<Toolset, BuildError> {
-        let toolbox = Toolbox::new(&holder, &IndexMap::new(), &self.tool_guardrails)?;
-        self.refuse_idle_guardrails(std::slice::from_ref(&toolbox))?;
-        self.is_partial = true;
-        Ok(Toolset { runner: self.build()?, holder: Arc::new((holder, toolbox)) })
+    /// Says that runs must name their agent, even though there is a first.
+    pub(crate) fn without_default_agent(self) -> Self {
+        Self { has_no_default: true, ..self }
     }
 
     /// Checks that every name resolves.
@@ -140,16 +141,18 @@ impl RunnerBuilder {
             return Err(BuildError::UnknownAgent { name: name.into(), advice });
         }
         let toolboxes =
-            agents.values().map(|agent| Toolbox::new(agent, &agents, &self.tool_guardrails));
+            agents.values().map(|agent| Toolbox::of_agent(agent, &agents, &self.tool_guardrails));
         let toolboxes = toolboxes.collect::<Result<Vec<_>, _>>()?;
 
         self.refuse_idle_guardrails(&toolboxes)?;
+        let first =
+            agents.keys().next().filter(|_| !self.has_no_default).map(|name| name.to_string());
         let agents =
             agents.into_iter().zip(toolboxes).map(|((name, agent), tools)| (name, (agent, tools)));
         let Self { default_agent, guardrails, hooks, tracer, .. } = self;
         Ok(Runner(Arc::new(AgentSet {
             agents: agents.collect(),
-            default_agent,
+            default_agent: default_agent.or(first),
             guardrails,
             hooks,
             tracer,
@@ -157,53 +160,11 @@ impl RunnerBuilder {
     }
 
     /// A tool guardrail that names none of the tools would silently guard nothing.
-    fn refuse_idle_guardrails(&self, toolboxes: &[Toolbox]) -> Result<(), BuildError> {
+    pub(super) fn refuse_idle_guardrails(&self, toolboxes: &[Toolbox]) -> Result<(), BuildError> {
         let tools = || toolboxes.iter().flat_map(Toolbox::all_names);
         let idle = self.tool_guardrails.keys().find(|name| !tools().any(|tool| tool == *name));
         let Some(name) = idle.filter(|_| !self.is_partial) else { return Ok(()) };
         let advice = suggest(name, toolboxes.iter().flat_map(Toolbox::names));
         Err(BuildError::UnknownTool { name: name.clone(), advice })
     }
-}
-
-/// Agents that do not fit together.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum BuildError {
-    /// Two agents have this name.
-    #[error("two agents are named `{0}`")]
-    RepeatedAgent(String),
-    /// A model could not tell two of an agent's tools apart.
-    #[error("the agent `{agent}` has two tools named `{name}`")]
-    RepeatedTool {
-        /// The agent.
-        agent: String,
-        /// The tools' name.
-        name: String,
-    },
-    /// A handoff, an agent tool or the default names no agent.
-    #[error("there is no agent `{name}`; {advice}")]
-    UnknownAgent {
-        /// The name.
-        name: String,
-        /// What may have been meant.
-        advice: String,
-    },
-    /// An agent's tool choice names none of its tools.
-    #[error(
-        "the `tool_choice` of `{agent}` is not auto, none, required or one of its tools; {advice}"
-    )]
-    UnknownToolChoice {
-        /// The agent.
-        agent: String,
-        /// What may have been meant.
-        advice: String,
-    },
-    /// A tool guardrail names no tool.
-    #[error("no agent has a tool `{name}`; {advice}")]
-    UnknownTool {
-        /// The name.
-        name: String,
-        /// What may have been meant.
-        advice: String,
-    },
 }

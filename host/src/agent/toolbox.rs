@@ -7,18 +7,23 @@ use async_trait::async_trait;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+use super::definition::AgentTools;
+use super::handoff::TOOL_PREFIX;
 use super::names::legal_names;
 use super::{Agent, BuildError, Handoff};
 use crate::guard::{GuardedTool, Guardrails};
 use crate::model::ToolChoice;
 use crate::text::suggest;
 use crate::tool::{Definition, Tool, ToolError};
-use crate::{Call, Schema};
+use crate::{Call, Hooks, Schema};
 
 pub struct Toolbox {
     /// As the model is told of them, under legal names.
     pub definitions: Vec<Definition>,
     entries: Vec<Entry>,
+    /// Those of the tools' owner.
+    pub guardrails: Guardrails,
+    pub hooks: Vec<Arc<dyn Hooks>>,
 }
 
 pub struct Entry {
@@ -27,7 +32,7 @@ pub struct Entry {
 }
 
 impl Toolbox {
-    pub fn new(
+    pub fn of_agent(
         agent: &Agent,
         agents: &IndexMap<Arc<str>, Agent>,
         tool_guardrails: &IndexMap<String, Guardrails>,
@@ -38,9 +43,7 @@ impl Toolbox {
                 advice: suggest(name, agents.keys().map(|name| &**name)),
             })
         };
-        let mut entries = Vec::from_iter(
-            agent.tools.iter().map(|tool| Entry { tool: tool.clone(), handoff: None }),
-        );
+        let mut entries = Vec::new();
         for name in &agent.agent_tools {
             entries.push(Entry { tool: AgentTool::new(other(name)?).into(), handoff: None });
         }
@@ -48,15 +51,32 @@ impl Toolbox {
             let tool = HandoffTool::new(handoff, other(&handoff.target)?).into();
             entries.push(Entry { tool, handoff: Some(handoff.clone()) });
         }
+        let toolbox = Self::new(&agent.name, &agent.tools, entries, tool_guardrails)?;
+        match &agent.settings.tool_choice {
+            Some(ToolChoice::Tool(name)) if toolbox.find(name).is_none() => {
+                Err(BuildError::UnknownToolChoice {
+                    agent: agent.name.to_string(),
+                    advice: suggest(name, toolbox.names()),
+                })
+            }
+            _ => Ok(toolbox),
+        }
+    }
 
+    /// The tools of `owner`, and then `agents` to call or hand over to.
+    pub fn new(
+        owner: &str,
+        AgentTools { tools, guardrails, hooks }: &AgentTools,
+        agents: Vec<Entry>,
+        tool_guardrails: &IndexMap<String, Guardrails>,
+    ) -> Result<Self, BuildError> {
+        let tools = tools.iter().map(|tool| Entry { tool: tool.clone(), handoff: None });
+        let mut entries = Vec::from_iter(tools.chain(agents));
         let wanted =
             Vec::from_iter(entries.iter().map(|entry| entry.tool.tool.definition().name.clone()));
         let mut seen = HashSet::new();
         if let Some(name) = wanted.iter().find(|name| !seen.insert(*name)) {
-            return Err(BuildError::RepeatedTool {
-                agent: agent.name.to_string(),
-                name: name.clone(),
-            });
+            return Err(BuildError::RepeatedTool { agent: owner.into(), name: name.clone() });
         }
         let mut definitions = Vec::new();
         for (entry, name) in entries.iter_mut().zip(legal_names(&wanted)) {
@@ -68,17 +88,7 @@ impl Toolbox {
             }
             definitions.push(Definition { name, ..definition });
         }
-
-        let toolbox = Self { definitions, entries };
-        match &agent.settings.tool_choice {
-            Some(ToolChoice::Tool(name)) if toolbox.find(name).is_none() => {
-                Err(BuildError::UnknownToolChoice {
-                    agent: agent.name.to_string(),
-                    advice: suggest(name, toolbox.names()),
-                })
-            }
-            _ => Ok(toolbox),
-        }
+        Ok(Self { definitions, entries, guardrails: guardrails.clone(), hooks: hooks.clone() })
     }
 
     /// The entry that the model calls `name`, with that name.
@@ -147,7 +157,7 @@ impl HandoffTool {
         let description = format!("Hand the conversation to the agent {}. {purpose}", target.name);
         let parameters = handoff.parameters.clone();
         Self(Definition {
-            name: format!("transfer_to_{}", target.name),
+            name: format!("{TOOL_PREFIX}_{}", target.name),
             description: description.trim_end().into(),
             parameters: parameters
                 .unwrap_or_else(|| schema(json!({ "type": "object", "properties": {} }))),

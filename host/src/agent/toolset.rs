@@ -2,23 +2,25 @@
 
 use std::sync::Arc;
 
-use super::run::Abandon;
+use super::definition::AgentTools;
+use super::names::new_id;
+use super::request::{NestedAgents, Request, RequestError, RequestOptions};
 use super::session_writer::SessionWriter;
+use super::tool_caller::ToolCaller;
 use super::toolbox::Toolbox;
-use super::turns::{Loop, Shared};
-use super::{Agent, Cause, Runner};
-use crate::guard::{Admission, Ledger, ToolGuard};
-use crate::text::suggest;
+use super::{BuildError, Cause, Runner, RunnerBuilder};
+use crate::guard::{Admission, Report, Stage, ToolResult};
 use crate::tool::Definition;
-use crate::trace::{self, Status, TraceOptions};
-use crate::{Call, Context, HookEvent};
+use crate::trace::{Status, TraceOptions, Tracing};
+use crate::{Call, Context};
 
 /// An agent's tools, to be called one at a time without its model.
 #[derive(Clone)]
 pub struct Toolset {
-    pub(super) runner: Runner,
-    /// Its guardrails and hooks apply. It never runs.
-    pub(super) holder: Arc<(Agent, Toolbox)>,
+    runner: Runner,
+    /// The name that guardrails and hooks know the tools' owner by.
+    owner: Arc<str>,
+    toolbox: Arc<Toolbox>,
 }
 
 /// What the caller of a tool may read.
@@ -30,10 +32,46 @@ pub struct ToolAnswer {
     pub is_error: bool,
 }
 
+enum NoResult {
+    /// The caller is told this instead.
+    Told(ToolResult),
+    Stopped(Cause),
+}
+
+impl RequestError for NoResult {
+    fn status(&self) -> Status {
+        match self {
+            Self::Told(result) => result.status,
+            Self::Stopped(cause) => cause.status(),
+        }
+    }
+
+    fn report_mut(&mut self) -> Option<&mut Report> {
+        if let Self::Stopped(cause) = self { cause.report_mut() } else { None }
+    }
+}
+
+impl RunnerBuilder {
+    /// The tools of `owner`, which is not among the agents, under the runner's guardrails.
+    pub(crate) fn build_toolset(
+        self,
+        owner: &str,
+        tools: &AgentTools,
+    ) -> Result<Toolset, BuildError> {
+        let toolbox = Toolbox::new(owner, tools, Vec::new(), &self.tool_guardrails)?;
+        self.refuse_idle_guardrails(std::slice::from_ref(&toolbox))?;
+        Ok(Toolset {
+            runner: self.partial().build()?,
+            owner: owner.into(),
+            toolbox: Arc::new(toolbox),
+        })
+    }
+}
+
 impl Toolset {
     /// The tools, under the names that they are called by.
     pub fn definitions(&self) -> &[Definition] {
-        &self.holder.1.definitions
+        &self.toolbox.definitions
     }
 
     /// The runner of the agents that the tools and guardrails may run.
@@ -50,48 +88,61 @@ impl Toolset {
         context: Context,
         trace: TraceOptions,
     ) -> Result<ToolAnswer, Cause> {
-        let guardrails = self.runner.guardrails().clone();
-        let shared = Shared::new(self.runner.0.clone(), guardrails, Ledger::default());
-        let _stop_monitors = Abandon(&shared.ledger);
-        let call = Call { agent: self.holder.0.name.clone(), context, ..Call::default() };
-        let run = Loop::new(shared.clone(), call, SessionWriter::default());
-        let calling = async {
-            let answer = self.call_in(&run, name, arguments).await;
-            shared.ledger.close().await;
-            answer
-        };
-        let trace = self.runner.tracer().start(trace);
-        let status = |answer: &Result<ToolAnswer, Cause>| {
-            answer.as_ref().is_ok_and(|answer| !answer.is_error).then_some(Status::Completed)
-        };
-        trace.scope(Box::pin(async { trace::hold_text(calling, status).await })).await
+        let options =
+            RequestOptions { context, tracing: Tracing::On(trace), ..RequestOptions::default() };
+        self.call_with(options, name, arguments).await
     }
 
-    async fn call_in(&self, run: &Loop, name: &str, arguments: &str) -> Result<ToolAnswer, Cause> {
-        let (agent, toolbox) = &*self.holder;
-        let (tool, entry) = toolbox.find(name).ok_or_else(|| {
-            let advice = suggest(name, toolbox.names());
-            Cause::InvalidRequest(format!("there is no such tool; {advice}"))
-        })?;
-        run.shared.ledger.reserve_placeholders(arguments);
-        let guard = ToolGuard {
-            tool: &entry.tool,
-            name: tool,
-            around: [&run.run_wide, &agent.guardrails],
-            call: &run.call,
-            ledger: &run.shared.ledger,
-        };
-        let admitted = match guard.admit(arguments).await? {
-            Admission::Admitted(admitted) => admitted,
-            Admission::Refused(text) => return Ok(ToolAnswer { text, is_error: true }),
+    pub(crate) async fn call_with(
+        &self,
+        options: RequestOptions,
+        name: &str,
+        arguments: &str,
+    ) -> Result<ToolAnswer, Cause> {
+        let (outcome, _) = Request::handle(&self.runner, options, |request| async move {
+            match self.result(&request, name, arguments).await.map_err(NoResult::Stopped)? {
+                ToolResult { text, status: Status::Completed } => Ok(text),
+                other => Err(NoResult::Told(other)),
+            }
+        })
+        .await;
+        match outcome {
+            Ok(text) => Ok(ToolAnswer { text, is_error: false }),
+            Err(NoResult::Told(ToolResult { text, .. })) => Ok(ToolAnswer { text, is_error: true }),
+            Err(NoResult::Stopped(cause)) => Err(cause),
+        }
+    }
+
+    async fn result(
+        &self,
+        request: &Arc<Request>,
+        name: &str,
+        arguments: &str,
+    ) -> Result<ToolResult, Cause> {
+        let run_wide = request.guardrails();
+        let nested = NestedAgents::new(request, run_wide.at(Stage::Input));
+        let (agent, context) = (self.owner.clone(), request.context.clone());
+        let call = Call { agent, context, agents: Some(nested.clone()), ..Call::default() };
+        let (toolbox, model_guards) = (&*self.toolbox, &[]);
+        let caller = ToolCaller {
+            nested: &nested,
+            toolbox,
+            run_wide,
+            model_guards,
+            call: &call,
+            events: None,
         };
 
-        let call_id = &*super::names::new_id();
-        run.notify(agent, HookEvent::ToolStart { tool, call_id }).await?;
-        let ran = admitted.run(|| ()).await;
-        run.nested.check()?;
-        let text = ran.result?;
-        run.notify(agent, HookEvent::ToolEnd { tool, call_id, succeeded: ran.succeeded }).await?;
-        Ok(ToolAnswer { text, is_error: !ran.succeeded || ran.is_withheld })
+        let tool = caller.find(name).map_err(Cause::InvalidRequest)?;
+        match caller.admit(tool, arguments).await? {
+            Admission::Refused(refusal) => Ok(refusal),
+            Admission::Admitted(admitted) => {
+                caller
+                    .run(*admitted, &new_id(), &SessionWriter::new(None), |_| {
+                        std::future::ready(Ok(()))
+                    })
+                    .await
+            }
+        }
     }
 }

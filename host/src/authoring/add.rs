@@ -39,8 +39,7 @@ pub async fn add(config: &Config, addition: Addition, sandbox: &Sandbox) -> Resu
         Inspection::unstarted(&name, source.to_string(), &wasm, sandbox).await?.under(config);
     let is_taken = is_another(config, &name, &wasm, &inspection.sha256).await;
 
-    let (directory, _) =
-        deployment::plugin_directories(config).into_iter().next().unwrap_or_default();
+    let directory = config.plugin_directories.first().map(|it| it.name.clone()).unwrap_or_default();
     let copy = directory.join(format!("{name}.wasm"));
     let (source, copy) = match &source {
         PluginSource::Registry(reference) => (reference.to_string(), None),
@@ -83,11 +82,10 @@ fn wait_for_turn(directory: &Path) -> Option<fs::File> {
 
 /// Whether `name` already stands for other code than `wasm`.
 async fn is_another(config: &Config, name: &str, wasm: &[u8], sha256: &str) -> bool {
-    let Some(table) = config.file.plugins.get(name) else {
+    let Some(table) = config.plugins.get(name) else {
         // Not through the catalog, which a fault in any other plugin's table keeps from answering.
-        let file = deployment::plugin_directories(config)
-            .into_iter()
-            .find_map(|(_, directory)| fs::read(directory.join(format!("{name}.wasm"))).ok());
+        let mut directories = config.plugin_directories.iter();
+        let file = directories.find_map(|it| fs::read(it.path.join(format!("{name}.wasm"))).ok());
         let old = file.map(Cow::Owned).or_else(|| Some(deployment::bundled::plugin(name)?.wasm));
         return old.is_some_and(|old| *old != *wasm);
     };

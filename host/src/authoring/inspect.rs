@@ -102,7 +102,7 @@ impl Inspection {
 
     /// Adds what its table grants. This reads no variable and opens no directory.
     pub(super) fn under(mut self, config: &Config) -> Self {
-        let Some(table) = config.file.plugins.get(&self.name) else { return self };
+        let Some(table) = config.plugins.get(&self.name) else { return self };
         let allow = &table.allow;
         let paths = allow
             .read

@@ -1,8 +1,12 @@
 //! Whether a guardrail treats an answer alike, whole and in chunks.
 
 use std::slice;
+use std::sync::Arc;
 
-use crate::guard::{Check, Guard, OutputStream, Stop};
+use crate::agent::{Request, RequestOptions};
+use crate::guard::{Check, Guard, OutputStream, Stage, Stop};
+use crate::privacy::Origin;
+use crate::{Call, Runner};
 
 /// The host checks a stream every few words, so this many places for the first check put a later
 /// one at every place in a short text.
@@ -11,15 +15,29 @@ const FIRST_CUTS: usize = 48;
 const MAX_CHUNKS: usize = 100;
 
 /// Streams `text` through the host's own hold-back, cut in many ways, and tells of the first that
-/// ends otherwise than the whole. `fresh` makes the check for one answer.
-pub async fn difference(guard: &Guard, text: &str, fresh: impl Fn() -> Check) -> Option<String> {
-    let whole = describe(release(guard, text, &[], fresh()).await);
+/// ends otherwise than the whole. Each answer is a request of its own, set up by `options`.
+pub async fn difference(
+    runner: &Runner,
+    options: impl Fn() -> RequestOptions,
+    agent: &str,
+    guard: &Guard,
+    text: &str,
+) -> Option<String> {
+    let outcome = async |cuts: &[usize]| {
+        let streaming = async |request: Arc<Request>| {
+            let call = Call { agent: agent.into(), ..request.call() };
+            stream(guard, text, cuts, request.pipeline.check(Stage::Output, Origin::Caller, &call))
+                .await
+        };
+        describe(Request::handle(runner, options(), streaming).await.0)
+    };
+    let whole = outcome(&[]).await;
     let places = Vec::from_iter(text.char_indices().map(|(at, _)| at).skip(1));
     for first in 0..places.len().min(FIRST_CUTS) {
         let cuts = Vec::from_iter(
             places[first..].iter().copied().step_by(places.len().div_ceil(MAX_CHUNKS)),
         );
-        let streamed = describe(release(guard, text, &cuts, fresh()).await);
+        let streamed = outcome(&cuts).await;
         if streamed != whole {
             return Some(format!(
                 "whole, the answer {whole}; streamed from a first chunk of {:?}, it {streamed}; is `reach` too small?",
@@ -30,15 +48,15 @@ pub async fn difference(guard: &Guard, text: &str, fresh: impl Fn() -> Check) ->
     None
 }
 
-async fn release(guard: &Guard, text: &str, cuts: &[usize], check: Check) -> Result<String, Stop> {
-    let mut release = OutputStream::new(check, slice::from_ref(guard));
+async fn stream(guard: &Guard, text: &str, cuts: &[usize], check: Check) -> Result<String, Stop> {
+    let mut output = OutputStream::new(check, slice::from_ref(guard));
     for &cut in cuts {
-        let start = release.written().len();
-        release.push(&text[start..cut]);
-        release.settle().await?;
+        let start = output.written().len();
+        output.push(&text[start..cut]);
+        output.settle().await?;
     }
-    release.finish(text).await?;
-    Ok(release.into_text())
+    output.finish(text).await?;
+    Ok(output.into_text())
 }
 
 fn describe(outcome: Result<String, Stop>) -> String {

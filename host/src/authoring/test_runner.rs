@@ -10,13 +10,15 @@ use serde_json::Value;
 
 use super::cases::{Case, Cases, Ending, Event, Outcome};
 use super::{Package, streaming, warn_if_unbuilt};
+use crate::agent::{Request, RequestOptions};
 use crate::config::{Config, ConfigError, Source};
 use crate::deployment::{Deployment, Scope};
-use crate::guard::{Check, Decision, Guard, Ledger, Stage, Stop};
+use crate::guard::{Decision, Format, Guard, Stage, Stop};
+use crate::privacy::Origin;
 use crate::sandbox::{CallReport, Plugin, Sandbox, SandboxOptions};
 use crate::text::suggest;
 use crate::tool::{Tool, ToolError};
-use crate::{Call, Context, Hooks, Runner};
+use crate::{Call, Hooks, Runner};
 
 /// A plugin, loaded with its cases.
 pub struct TestRunner {
@@ -106,23 +108,16 @@ impl TestRunner {
     /// Runs the case at `index`.
     pub async fn run(&mut self, index: usize) -> Result<CaseResult, ConfigError> {
         let (case, target) = (&self.cases.list[index], self.target(index)?);
-        let check = self.check(case, case.stage.unwrap_or(Stage::Input));
+        let options =
+            || RequestOptions { context: case.context.clone().into(), ..RequestOptions::default() };
         self.calls.lock().clear();
-        let outcome = match &target {
-            Target::Guardrail(guard, text) => judge(guard, text, &check).await,
-            Target::Tool(tool, arguments) => call_tool(&**tool, arguments, &check.call).await,
-            Target::Hooks(hooks, event) => {
-                match hooks.on_event(event.as_heard(&event.arguments()), &check.call).await {
-                    Ok(()) => Outcome { ending: Ending::Ok, text: String::new() },
-                    Err(error) => Outcome { ending: Ending::Failed, text: format!("{error:#}") },
-                }
-            }
-        };
+        let calling = async |request: Arc<Request>| call_target(&request, case, &target).await;
+        let (outcome, summary) = Request::handle(&self.runner, options(), calling).await;
+        let outcome = outcome.unwrap_or_else(stopped);
         // An agent that the plugin ran may have called others, which end before it does.
         let call = self.calls.lock().pop();
-        let reports = check.ledger.close().await;
+        let mut reports = summary.guardrails.into_iter();
         let info = reports
-            .into_iter()
             .rfind(|report| report.guardrail == self.plugin.name())
             .and_then(|report| report.info);
         let outcome =
@@ -133,7 +128,7 @@ impl TestRunner {
                 }
                 _ => outcome,
             };
-        let mut faults = case.expect.faults(&outcome, info.as_ref(), check.call.context());
+        let mut faults = case.expect.faults(&outcome, info.as_ref(), &summary.context);
 
         let mut was_streamed = false;
         if let Target::Guardrail(guard, text) = &target
@@ -142,7 +137,7 @@ impl TestRunner {
         {
             was_streamed = true;
             faults.extend(
-                streaming::difference(guard, text, || self.check(case, Stage::Output)).await,
+                streaming::difference(&self.runner, options, &case.agent, guard, text).await,
             );
         }
         Ok(CaseResult {
@@ -195,29 +190,44 @@ impl TestRunner {
             )),
         }
     }
-
-    fn check(&self, case: &Case, stage: Stage) -> Check {
-        let context = Context::from(case.context.clone());
-        let (call, ledger) = self.runner.outside_a_run(context, Ledger::default());
-        let call = Call { agent: case.agent.as_str().into(), ..call };
-        let tool =
-            case.tool.clone().filter(|_| matches!(stage, Stage::ToolInput | Stage::ToolOutput));
-        Check { tool, ..Check::new(stage, &call, &ledger) }
-    }
 }
 
-async fn judge(guard: &Guard, text: &str, check: &Check) -> Outcome {
-    let (ending, text) = match check.as_staged(slice::from_ref(guard), text).await {
-        Ok(cleared) if cleared.redactions.is_empty() => (Ending::Allow, cleared.text),
-        Ok(cleared) => (Ending::Redact, cleared.text),
-        Err(Stop::Blocked(report)) => {
+async fn call_target(
+    request: &Arc<Request>,
+    case: &Case,
+    target: &Target<'_>,
+) -> Result<Outcome, Stop> {
+    let call = Call { agent: case.agent.as_str().into(), ..request.call() };
+    Ok(match target {
+        Target::Guardrail(guard, text) => {
+            let stage = case.stage.unwrap_or(Stage::Input);
+            let tool =
+                case.tool.clone().filter(|_| matches!(stage, Stage::ToolInput | Stage::ToolOutput));
+            // The author wrote the text, and may read all that `info` quotes of it.
+            let check = request.pipeline.check(stage, Origin::Caller, &call).of_tool(tool);
+            let cleared = check.text(slice::from_ref(guard), text, Format::at(stage)).await?;
+            let ending = if cleared.redactions.is_empty() { Ending::Allow } else { Ending::Redact };
+            Outcome { ending, text: cleared.text }
+        }
+        Target::Tool(tool, arguments) => call_tool(&**tool, arguments, &call).await,
+        Target::Hooks(hooks, event) => {
+            match hooks.on_event(event.as_heard(&event.arguments()), &call).await {
+                Ok(()) => Outcome { ending: Ending::Ok, text: String::new() },
+                Err(error) => Outcome { ending: Ending::Failed, text: format!("{error:#}") },
+            }
+        }
+    })
+}
+
+fn stopped(stop: Stop) -> Outcome {
+    match stop {
+        Stop::Blocked(report) => {
             let ending =
                 if report.action == Decision::Reject { Ending::Reject } else { Ending::Tripwire };
-            (ending, report.message.unwrap_or_default())
+            Outcome { ending, text: report.message.unwrap_or_default() }
         }
-        Err(stop) => (Ending::Failed, stop.to_string()),
-    };
-    Outcome { ending, text }
+        stop => Outcome { ending: Ending::Failed, text: stop.to_string() },
+    }
 }
 
 async fn call_tool(tool: &dyn Tool, arguments: &Value, call: &Call) -> Outcome {

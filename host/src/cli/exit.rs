@@ -5,6 +5,7 @@ use std::io;
 use std::process::ExitCode;
 
 use banister::config::ConfigError;
+use banister::guard::{Decision, Report, Stage};
 use banister::{Cause, RunError, RunResult};
 
 use super::{log, style};
@@ -40,6 +41,11 @@ impl Exit {
 
     /// Logs how a run ended, unless it went well, and says what kind of end that is.
     pub fn report_run(outcome: &Result<RunResult, RunError>) -> Self {
+        let summary =
+            outcome.as_ref().map_or_else(|error| &*error.summary, |result| &result.summary);
+        for index in &summary.left_out {
+            tracing::info!("a guardrail blocked message {}, so it was left out", index + 1);
+        }
         match outcome {
             Ok(result) => {
                 if result.truncated {
@@ -77,5 +83,15 @@ impl Exit {
 impl From<Exit> for ExitCode {
     fn from(exit: Exit) -> Self {
         Self::from(exit as u8)
+    }
+}
+
+/// Whether a verdict is worth a line. One that ends the run or leaves a message out is
+/// told with the run's end.
+pub fn is_news(report: &Report) -> bool {
+    match report.action {
+        Decision::Redact | Decision::Monitor => true,
+        Decision::Reject => matches!(report.stage, Stage::ToolInput | Stage::ToolOutput),
+        Decision::Allow | Decision::Tripwire | Decision::Failed => false,
     }
 }

@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 
 use banister::agent::Input;
 use banister::deployment::Scope;
-use banister::guard::Decision;
 use banister::trace::TraceId;
 use banister::{Event, Message, Role, Run, RunError, RunResult};
 use futures::StreamExt;
 
-use super::exit::Usage;
+use super::exit::{Usage, is_news};
 use super::help::examples;
 use super::output::Output;
 use super::run_options::RunOptions;
@@ -126,12 +125,8 @@ async fn stream(run: Run) -> anyhow::Result<Exit> {
         match event {
             Event::Text(text) => output.write(&text)?,
             Event::MessageEnd => output.end_line()?,
-            // Kept for the end, so that they do not break into the answer's line.
-            Event::Guardrail(report)
-                if !matches!(report.action, Decision::Allow | Decision::Failed) =>
-            {
-                notes.push(report)
-            }
+            // Notes wait for the end, so that they do not break into the answer's line.
+            Event::Guardrail(report) if is_news(&report) => notes.push(report),
             Event::Done(outcome) => {
                 output.end_line()?;
                 let cause = outcome.as_ref().as_ref().err().map(|error| &error.cause);
@@ -140,11 +135,7 @@ async fn stream(run: Run) -> anyhow::Result<Exit> {
                     (Ok(result), _) if result.output.is_empty() => output.line("")?,
                     _ => {}
                 }
-                let blocker = cause.and_then(|cause| cause.blocked_by());
-                notes
-                    .iter()
-                    .filter(|note| Some(*note) != blocker)
-                    .for_each(|note| tracing::info!("{note}"));
+                notes.iter().for_each(|note| tracing::info!("{note}"));
                 return Ok(Exit::report_run(&outcome));
             }
             _ => {}

@@ -1,4 +1,4 @@
-//! `[agents.NAME]` tables.
+//! Agents: as they are validated, and as `[agents.NAME]` tables.
 
 use std::borrow::Cow;
 use std::num::NonZeroU32;
@@ -8,10 +8,111 @@ use serde::de::value::MapAccessDeserializer;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value};
 
-use super::Config;
+use super::entry::{Entry, StagedEntries, around_tools};
 use super::stages::StageLists;
 use crate::model::{Settings, ToolChoice};
-use crate::{Schema, Template};
+use crate::{Handoff, Schema, Template};
+
+/// An agent whose model and other agents exist.
+#[derive(Clone)]
+pub struct AgentConfig {
+    pub description: String,
+    pub instructions: Option<Template>,
+    pub(super) model: Option<String>,
+    /// What the user says, and what the agent answers.
+    pub examples: Vec<(String, String)>,
+    pub output_schema: Option<Schema>,
+    pub settings: Settings,
+    pub max_turns: Option<u32>,
+    pub recheck_on_handoff: bool,
+    pub tools: ToolsConfig,
+    pub agent_tools: Vec<String>,
+    pub handoffs: Vec<Handoff>,
+}
+
+/// The plugins and MCP servers that an agent uses.
+#[derive(Clone, Default)]
+pub struct ToolsConfig {
+    pub tools: Vec<ToolsEntry>,
+    pub hooks: Vec<Entry>,
+    pub guardrails: StagedEntries,
+}
+
+/// An entry of `tools`.
+#[derive(Clone)]
+pub enum ToolsEntry {
+    Plugin(Entry),
+    /// All the tools of `server`, or only one.
+    Mcp {
+        entry: Entry,
+        server: String,
+        only: Option<String>,
+    },
+}
+
+impl AgentConfig {
+    /// `servers` are the names of the MCP servers.
+    pub(super) fn new(name: &str, table: AgentTable, servers: &[String]) -> Self {
+        let entries = |key, names: &[String]| {
+            Vec::from_iter(names.iter().map(|entry| Entry::new(&["agents", name, key], entry)))
+        };
+        let tools = ToolsConfig {
+            tools: entries("tools", &table.tools)
+                .into_iter()
+                .map(|entry| ToolsEntry::new(entry, servers))
+                .collect(),
+            hooks: entries("hooks", &table.hooks),
+            guardrails: table.guardrails.entries(&["agents", name]),
+        };
+        let handoff = |HandoffEntry(table)| {
+            let handoff = Handoff::to(table.agent).description(table.description);
+            handoff.parameters(table.parameters).drop_tool_traffic(table.input_filter.is_some())
+        };
+        let AgentTable { temperature, top_p, max_tokens, tool_choice, extra_body, .. } = table;
+        Self {
+            description: table.description,
+            instructions: table.instructions,
+            model: table.model,
+            examples: table.examples.into_iter().map(|it| (it.user, it.assistant)).collect(),
+            output_schema: table.output_schema,
+            settings: Settings { temperature, top_p, max_tokens, tool_choice, extra_body },
+            max_turns: table.max_turns.map(u32::from),
+            recheck_on_handoff: table.recheck_on_handoff,
+            tools,
+            agent_tools: table.agent_tools,
+            handoffs: table.handoffs.into_iter().map(handoff).collect(),
+        }
+    }
+
+    /// The agents that this one calls or hands over to.
+    pub fn other_agents(&self) -> impl Iterator<Item = &str> {
+        self.agent_tools.iter().map(String::as_str).chain(self.handoffs.iter().map(Handoff::target))
+    }
+}
+
+impl ToolsConfig {
+    /// Only what bears on a call of its sandboxed tools.
+    pub fn sandboxed(&self) -> Self {
+        let tools = self.tools.iter().filter(|entry| matches!(entry, ToolsEntry::Plugin(_)));
+        Self {
+            tools: tools.cloned().collect(),
+            hooks: self.hooks.clone(),
+            guardrails: around_tools(&self.guardrails),
+        }
+    }
+}
+
+impl ToolsEntry {
+    fn new(entry: Entry, servers: &[String]) -> Self {
+        let dotted = entry.name.split_once('.').map(|(server, tool)| (server, Some(tool)));
+        let is_server = |(name, _): &(&str, _)| servers.iter().any(|server| server == name);
+        let Some((server, only)) = [(&*entry.name, None)].into_iter().chain(dotted).find(is_server)
+        else {
+            return Self::Plugin(entry);
+        };
+        Self::Mcp { server: server.into(), only: only.map(Into::into), entry }
+    }
+}
 
 /// A model with instructions, tools and guardrails.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -57,32 +158,10 @@ pub struct AgentTable {
 }
 
 impl AgentTable {
-    /// Only what bears on a call of its sandboxed tools.
-    pub fn tools_alone(&self, config: &Config) -> Self {
-        let sandboxed = self.tools.iter().filter(|entry| config.split_mcp_tool(entry).is_none());
-        Self {
-            tools: sandboxed.cloned().collect(),
-            hooks: self.hooks.clone(),
-            guardrails: self.guardrails.around_tools(),
-            ..Self::default()
-        }
-    }
-
-    pub fn settings(&self) -> Settings {
-        let Self { temperature, top_p, max_tokens, .. } = *self;
-        Settings {
-            temperature,
-            top_p,
-            max_tokens,
-            tool_choice: self.tool_choice.clone(),
-            extra_body: self.extra_body.clone(),
-        }
-    }
-
     /// The other agents that this one names, each with the key that it stands under.
-    pub fn other_agents(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        let tools = self.agent_tools.iter().map(|name| ("agent_tools", name.as_str()));
-        tools.chain(self.handoffs.iter().map(|entry| ("handoffs", entry.0.agent.as_str())))
+    pub fn other_agents(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        let tools = self.agent_tools.iter().map(|name| ("agent_tools", name));
+        tools.chain(self.handoffs.iter().map(|entry| ("handoffs", &entry.0.agent)))
     }
 }
 

@@ -23,7 +23,7 @@ use super::tracing::TracingTable;
 #[serde(default, deny_unknown_fields)]
 #[schemars(title = "banister.toml")]
 pub struct File {
-    /// The agent that runs start with. Unless set, the first in the file.
+    /// The agent that runs start with. Unless set, the first in the file that is not only a judge.
     pub default_agent: Option<String>,
     /// Where `NAME.wasm` is the plugin `NAME`. Unless set, `plugins`.
     pub plugin_dirs: Option<Vec<PathBuf>>,

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use super::{Config, ConfigError, PluginTable};
+use super::{Config, ConfigError, PluginConfig};
 use crate::sandbox::{Credential, Directory, Grants};
 
 impl Config {
@@ -12,10 +12,10 @@ impl Config {
     pub(crate) fn grants(
         &self,
         name: &str,
-        table: &PluginTable,
+        plugin: &PluginConfig,
         protected: &[(&str, PathBuf)],
     ) -> Result<Grants, ConfigError> {
-        let allow = &table.allow;
+        let allow = &plugin.allow;
         let mut directories: Vec<Directory> = Vec::new();
         for (paths, writable) in [(&allow.write, true), (&allow.read, false)] {
             for path in paths {
@@ -39,7 +39,7 @@ impl Config {
         }
 
         let mut credentials = Vec::new();
-        for (index, credential) in table.credentials.iter().enumerate() {
+        for (index, credential) in plugin.credentials.iter().enumerate() {
             let index = index.to_string();
             let fault =
                 |message| self.source.error(&["plugins", name, "credentials", &index], message);

@@ -11,10 +11,29 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
+use super::entry::StagedEntries;
 use super::stages::{StageLists, ToolStages, tool_stages};
 use super::{Config, ConfigError, http_url};
 use crate::tool::mcp::Server;
 use crate::units;
+
+/// An MCP server that has either a command or a URL.
+#[derive(Clone)]
+pub struct McpConfig {
+    /// Guardrails on its tools.
+    pub guardrails: StagedEntries,
+    /// Labels of the redacted values that its tools get back.
+    pub reveal: Vec<String>,
+    /// The rest of its table.
+    connection: McpTable,
+}
+
+impl McpConfig {
+    pub(super) fn new(name: &str, mut table: McpTable) -> Self {
+        let guardrails = std::mem::take(&mut table.guardrails).entries(&["mcp", name]);
+        Self { guardrails, reveal: table.allow.reveal.clone(), connection: table }
+    }
+}
 
 /// An MCP server, with either `command` or `url`.
 #[derive(Clone, Default, PartialEq, Deserialize, JsonSchema)]
@@ -67,33 +86,23 @@ struct Credential {
     env: String,
 }
 
-impl Config {
-    pub(super) fn validate_mcp(&self, name: &str, table: &McpTable) -> Result<(), ConfigError> {
-        self.require_labels(["mcp", name], &table.allow.reveal)?;
+impl McpTable {
+    pub(super) fn fault(&self) -> Option<&'static str> {
         let has_child_keys =
-            !(table.args.is_empty() && table.env.is_empty() && table.allow.env.is_empty());
-        let fault = match (&table.command, &table.url) {
-            _ if self.file.plugins.contains_key(name) => "a plugin has this name too; rename one",
+            !(self.args.is_empty() && self.env.is_empty() && self.allow.env.is_empty());
+        Some(match (&self.command, &self.url) {
             (None, None) | (Some(_), Some(_)) => "an MCP server needs either `command` or `url`",
             (None, _) if has_child_keys => "`args`, `env` and `allow.env` go with `command`",
-            (_, None) if !table.credentials.is_empty() => "`credentials` go with `url`",
-            _ => return Ok(()),
-        };
-        Err(self.source.error(&["mcp", name], fault))
+            (_, None) if !self.credentials.is_empty() => "`credentials` go with `url`",
+            _ => return None,
+        })
     }
+}
 
-    /// An entry of `tools` as an MCP server's name and, after a dot, one tool's, if it names a server.
-    pub(crate) fn split_mcp_tool<'e>(&self, entry: &'e str) -> Option<(&'e str, Option<&'e str>)> {
-        let dotted = entry.split_once('.').map(|(server, tool)| (server, Some(tool)));
-        [(entry, None)]
-            .into_iter()
-            .chain(dotted)
-            .find(|(server, _)| self.file.mcp.contains_key(*server))
-    }
-
+impl Config {
     /// The server of `[mcp.NAME]`. Its variables are read from the environment now.
     pub(crate) fn mcp_server(&self, name: &str) -> Result<Server, ConfigError> {
-        let table = &self.file.mcp[name];
+        let table = &self.mcp[name].connection;
         let server = match &table.url {
             Some(url) => Server::url(url.clone(), self.headers(name, &table.credentials)?),
             None => {
@@ -110,12 +119,7 @@ impl Config {
 
     /// Whether a server that `earlier` started can go on serving. Its guardrails are the host's.
     pub(crate) fn has_same_server(&self, earlier: &Self, name: &str) -> bool {
-        let [now, before] = [self, earlier].map(|config| {
-            Some(McpTable {
-                guardrails: StageLists::default(),
-                ..config.file.mcp.get(name)?.clone()
-            })
-        });
+        let [now, before] = [self, earlier].map(|config| Some(&config.mcp.get(name)?.connection));
         now == before
     }
 
@@ -135,7 +139,7 @@ impl Config {
 
     /// The files that servers' commands name. Whoever can change one can run native code.
     pub(crate) fn mcp_programs(&self) -> impl Iterator<Item = PathBuf> {
-        let named = self.file.mcp.values().flat_map(|table| {
+        let named = self.mcp.values().map(|server| &server.connection).flat_map(|table| {
             table.command.as_deref().into_iter().chain(table.args.iter().map(Path::new))
         });
         named.map(|path| self.directory().join(path)).filter(|path| path.is_file())

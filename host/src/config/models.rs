@@ -8,6 +8,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, de};
 use url::Url;
 
+use super::names::unknown_agent;
 use super::{Config, ConfigError, Source, http_url};
 use crate::model::{Api, Endpoint, HttpModel, Model, Script, ScriptedModel};
 use crate::text::suggest;
@@ -83,7 +84,7 @@ impl ModelTable {
 impl Config {
     /// The model of `[models.NAME]`. Its key is read from the environment now.
     pub fn model(&self, name: &str) -> Result<Arc<dyn Model>, ConfigError> {
-        let Some(table) = self.file.models.get(name) else {
+        let Some(table) = self.models.get(name) else {
             let advice = r#"add that table, with `api = "scripted"` to try without a server"#;
             return Err(self
                 .source
@@ -118,15 +119,30 @@ impl Config {
 
     /// Whether a model that `earlier` made can go on serving, with its connections.
     pub(crate) fn has_same_model(&self, earlier: &Self, name: &str) -> bool {
-        let table = self.file.models.get(name).filter(|table| table.script.is_none());
-        table.is_some() && table == earlier.file.models.get(name)
+        let table = self.models.get(name).filter(|table| table.script.is_none());
+        table.is_some() && table == earlier.models.get(name)
+    }
+
+    pub(crate) fn has_models(&self) -> bool {
+        !self.models.is_empty()
+    }
+
+    /// Refuses a script with a rule that can never work, whether or not an agent uses its model.
+    pub(crate) fn check_scripts(&self) -> Result<(), ConfigError> {
+        // A file that cannot be read is reported, with the line that names it, when its model is made.
+        for source in self.scripts().filter_map(|path| Source::read(&path).ok()) {
+            let script: Script = source.parse()?;
+            if let Some((index, key, fault)) =
+                script.fault(|name| unknown_agent(name, self.agents.keys()))
+            {
+                return Err(source.error(&["rule", &index.to_string(), key], fault));
+            }
+        }
+        Ok(())
     }
 
     /// The files of scripted models.
     pub(crate) fn scripts(&self) -> impl Iterator<Item = PathBuf> {
-        self.file
-            .models
-            .values()
-            .filter_map(|table| Some(self.directory().join(table.script.as_ref()?)))
+        self.models.values().filter_map(|table| Some(self.directory().join(table.script.as_ref()?)))
     }
 }

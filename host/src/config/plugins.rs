@@ -1,14 +1,97 @@
-//! `[plugins.NAME]` tables.
+//! Plugins: as they are validated, and as `[plugins.NAME]` tables.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::entry::StagedEntries;
 use super::stages::{StageLists, ToolStages, tool_stages};
 use crate::guard::{Enforcement, OnError};
+use crate::oci;
 use crate::sandbox::{Limits, Origin};
+
+/// How a plugin is set up. The default is that of one without a table.
+#[derive(Clone, Default)]
+pub struct PluginConfig {
+    /// Unless set, the plugin's own name is looked up.
+    pub location: Option<PluginLocation>,
+    pub sha256: Option<String>,
+    pub config: Map<String, Value>,
+    pub allow: Allow,
+    pub credentials: Vec<CredentialHeader>,
+    pub limits: Limits,
+    /// Guardrails on its tools.
+    pub guardrails: StagedEntries,
+    pub action: Option<Enforcement>,
+    pub parallel: Option<bool>,
+    pub on_error: Option<OnError>,
+}
+
+/// What a table's `source` says.
+#[derive(Clone, PartialEq, Eq)]
+pub enum PluginLocation {
+    /// A name to look up in the plugin directories and among the bundled plugins.
+    Named(String),
+    File(PathBuf),
+    Registry(String),
+}
+
+/// Where `NAME.wasm` is the plugin `NAME`.
+#[derive(Clone, PartialEq, Eq)]
+pub struct PluginDirectory {
+    /// As the file writes it.
+    pub name: PathBuf,
+    pub path: PathBuf,
+    /// It is the default, which need not exist.
+    pub is_implied: bool,
+}
+
+impl PluginConfig {
+    pub(super) fn new(name: &str, table: PluginTable, directory: &Path) -> Self {
+        let location = table.source.map(|source| match source {
+            _ if source.starts_with(oci::SCHEME) => PluginLocation::Registry(source),
+            _ if source.ends_with(".wasm") => PluginLocation::File(directory.join(source)),
+            _ => PluginLocation::Named(source),
+        });
+        let guardrails = table.guardrails.entries(&["plugins", name]);
+        let PluginTable {
+            sha256,
+            config,
+            allow,
+            credentials,
+            limits,
+            action,
+            parallel,
+            on_error,
+            ..
+        } = table;
+        Self {
+            location,
+            sha256,
+            config,
+            allow,
+            credentials,
+            limits,
+            guardrails,
+            action,
+            parallel,
+            on_error,
+        }
+    }
+}
+
+impl PluginDirectory {
+    pub(super) fn all(names: Option<Vec<PathBuf>>, directory: &Path) -> Vec<Self> {
+        let is_implied = names.is_none();
+        let names = names.unwrap_or_else(|| vec!["plugins".into()]);
+        names
+            .into_iter()
+            .map(|name| Self { path: directory.join(&name), name, is_implied })
+            .collect()
+    }
+}
 
 /// A plugin's settings. A list of guardrails, tools or hooks must name it to switch it on.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -23,7 +106,7 @@ pub struct PluginTable {
     /// What the plugin is granted.
     pub allow: Allow,
     /// Headers that the host adds to its requests. The plugin never holds their values.
-    pub credentials: Vec<CredentialTable>,
+    pub credentials: Vec<CredentialHeader>,
     /// What one call may use.
     pub limits: Limits,
     /// Guardrails on this plugin's tools only.
@@ -65,7 +148,7 @@ pub struct Allow {
 /// A header for requests to one origin.
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct CredentialTable {
+pub struct CredentialHeader {
     /// An origin that `allow.http` grants.
     #[schemars(with = "String")]
     pub origin: Origin,

@@ -8,8 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Config, ConfigError};
-use crate::text::suggest;
+use super::Config;
 use crate::units;
 
 /// As much as one check reads.
@@ -24,15 +23,17 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ServerTable {
-    /// The agents and models that a client may name. Unless set, the default agent, or with no
-    /// agent every model.
+    /// The agents and models that a client may name. Unless set, the default agent, or without
+    /// one every model.
     pub expose: Option<Vec<String>>,
     /// The context keys that a client may set.
     pub client_context: Vec<String>,
     /// Kinds of content that may pass through unread.
     pub allow_unchecked: Vec<Media>,
+    /// Whether only confidential guardrails read a client's system prompt and tool definitions.
+    trust_system_prompt: bool,
     /// The keys that clients authenticate with.
-    pub keys: Vec<KeyTable>,
+    pub keys: Vec<ApiKey>,
     /// More names that `Host` may hold on loopback, such as a proxy's.
     pub hosts: Vec<String>,
     /// The largest body of a request.
@@ -57,6 +58,7 @@ impl Default for ServerTable {
             expose: None,
             client_context: Vec::new(),
             allow_unchecked: Vec::new(),
+            trust_system_prompt: false,
             keys: Vec::new(),
             hosts: Vec::new(),
             max_body: MAX_BODY.as_u64(),
@@ -67,21 +69,35 @@ impl Default for ServerTable {
     }
 }
 
-impl ServerTable {
-    pub fn max_body(&self) -> usize {
-        self.max_body.try_into().unwrap_or(usize::MAX)
-    }
+/// What `banister serve` offers, and its limits.
+#[derive(Clone)]
+pub struct ServerConfig {
+    expose: Option<Vec<String>>,
+    pub client_context: Vec<String>,
+    pub allow_unchecked: Vec<Media>,
+    pub trust_system_prompt: bool,
+    pub keys: Vec<ApiKey>,
+    pub hosts: Vec<String>,
+    pub max_body: usize,
+    pub max_concurrent: usize,
+    pub client_timeout: Duration,
+    pub drain_timeout: Duration,
+}
 
-    pub fn max_concurrent(&self) -> usize {
-        self.max_concurrent.map_or(MAX_CONCURRENT, usize::from)
-    }
-
-    pub fn client_timeout(&self) -> Duration {
-        self.client_timeout.unwrap_or(CLIENT_TIMEOUT)
-    }
-
-    pub fn drain_timeout(&self) -> Duration {
-        self.drain_timeout.unwrap_or(DRAIN_TIMEOUT)
+impl From<ServerTable> for ServerConfig {
+    fn from(table: ServerTable) -> Self {
+        Self {
+            expose: table.expose,
+            client_context: table.client_context,
+            allow_unchecked: table.allow_unchecked,
+            trust_system_prompt: table.trust_system_prompt,
+            keys: table.keys,
+            hosts: table.hosts,
+            max_body: table.max_body.try_into().unwrap_or(usize::MAX),
+            max_concurrent: table.max_concurrent.map_or(MAX_CONCURRENT, usize::from),
+            client_timeout: table.client_timeout.unwrap_or(CLIENT_TIMEOUT),
+            drain_timeout: table.drain_timeout.unwrap_or(DRAIN_TIMEOUT),
+        }
     }
 }
 
@@ -97,7 +113,7 @@ pub enum Media {
 /// A client's key.
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct KeyTable {
+pub struct ApiKey {
     /// The variable that holds the key.
     pub env: String,
     /// Context for this client's runs.
@@ -122,26 +138,10 @@ impl Config {
 
     /// The agents and models that a client may name.
     pub(crate) fn exposed(&self) -> Vec<&str> {
-        match (&self.file.server.expose, self.default_agent()) {
+        match (&self.server.expose, self.default_agent()) {
             (Some(names), _) => names.iter().map(String::as_str).collect(),
             (None, Some(agent)) => vec![agent],
-            (None, None) => self.file.models.keys().map(String::as_str).collect(),
+            (None, None) => self.models.keys().map(String::as_str).collect(),
         }
-    }
-
-    pub(super) fn validate_server(&self) -> Result<(), ConfigError> {
-        let (agents, models) = (&self.file.agents, &self.file.models);
-        for name in self.file.server.expose.iter().flatten() {
-            let fault = match (agents.contains_key(name), models.contains_key(name)) {
-                (true, true) => format!("`{name}` is both an agent and a model; rename one"),
-                (false, false) => {
-                    let known = agents.keys().chain(models.keys()).map(String::as_str);
-                    format!("there is no agent or model `{name}`; {}", suggest(name, known))
-                }
-                _ => continue,
-            };
-            return Err(self.source.error(&["server", "expose", name], fault));
-        }
-        Ok(())
     }
 }

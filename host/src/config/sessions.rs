@@ -44,13 +44,13 @@ impl Config {
 
     /// How much of a conversation's history a run starts from.
     pub fn history_budget(&self) -> Budget {
-        let SessionsTable { history_messages, history_size, .. } = self.file.sessions;
+        let SessionsTable { history_messages, history_size, .. } = self.sessions;
         let messages = history_messages.map_or(Budget::default().messages, u32::from);
         Budget { messages, bytes: history_size }
     }
 
     pub(super) fn validate_sessions(&self) -> Result<(), ConfigError> {
-        let table = &self.file.sessions;
+        let table = &self.sessions;
         let Some(url) = &table.url else { return Ok(()) };
         let has_password = |url: &Url| {
             url.password().is_some() || url.query_pairs().any(|(name, _)| name == "password")
@@ -65,6 +65,11 @@ impl Config {
         Err(self.source.error(&[], fault))
     }
 
+    /// Whether the store that `earlier` made can go on serving, with its connections.
+    pub(crate) fn has_same_sessions(&self, earlier: &Self) -> bool {
+        self.sessions == earlier.sessions
+    }
+
     /// The SQLite file that `[sessions]` names. Whoever can change it can forge a cleared history.
     pub(crate) fn session_file(&self) -> Option<PathBuf> {
         match self.session_database() {
@@ -74,7 +79,7 @@ impl Config {
     }
 
     fn session_database(&self) -> Result<Database, ConfigError> {
-        match &self.file.sessions {
+        match &self.sessions {
             SessionsTable { url: Some(url), .. } => self.database_at(&AT_URL, url),
             SessionsTable { url_env: Some(variable), .. } => {
                 self.database_at(&AT_VARIABLE, &self.secret(&AT_VARIABLE, variable)?)

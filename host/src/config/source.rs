@@ -32,6 +32,10 @@ impl Source {
         &self.path
     }
 
+    pub fn directory(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
+use super::entry::{Entry, StagedEntries};
 use crate::guard::Stage;
 
 /// The names of guardrails, for each stage.
@@ -20,19 +21,19 @@ pub struct StageLists {
 }
 
 impl StageLists {
-    /// Only the lists of the two tool stages.
-    pub fn around_tools(&self) -> Self {
-        Self { input: Vec::new(), output: Vec::new(), ..self.clone() }
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (Stage, &str)> {
+    /// The entries of the `guardrails` table in the one at `owner`.
+    pub fn entries(&self, owner: &[&str]) -> StagedEntries {
         let lists = Stage::ALL.into_iter().zip([
             &self.input,
             &self.output,
             &self.tool_input,
             &self.tool_output,
         ]);
-        lists.flat_map(|(stage, names)| names.iter().map(move |name| (stage, name.as_str())))
+        let entries = lists.flat_map(|(stage, names)| {
+            let list = [owner, &["guardrails", stage.as_str()]].concat();
+            names.iter().map(move |name| (stage, Entry::new(&list, name)))
+        });
+        entries.collect()
     }
 }
 

@@ -99,7 +99,7 @@ impl Config {
     /// While a tracer lives, another with the same settings shares its queues and threads, so a
     /// configuration may be loaded again and again.
     pub fn tracer(&self) -> Result<Tracer, ConfigError> {
-        let (table, mut tracer) = (&self.file.tracing, Tracer::default());
+        let (table, mut tracer) = (&self.tracing, Tracer::default());
         if table.enabled == Some(false) || trace::disabled_by_environment() {
             return Ok(tracer);
         }

@@ -1,4 +1,4 @@
-//! From a configuration's tables and its loaded plugins to a [`Runner`].
+//! From a configuration and its loaded plugins to a [`Runner`].
 
 use std::sync::Arc;
 
@@ -6,9 +6,9 @@ use super::models::Models;
 use super::plan::Plan;
 use super::plugins::Plugins;
 use crate::agent::{BuildError, Toolset};
-use crate::config::{AgentTable, Config, ConfigError};
-use crate::model::{Model, Script, ScriptedModel};
-use crate::{Agent, Handoff, Runner};
+use crate::config::{AgentConfig, Config, ConfigError, Entry, ToolsConfig, ToolsEntry};
+use crate::model::Model;
+use crate::{Agent, Runner};
 
 pub fn runner(
     config: &Config,
@@ -16,33 +16,37 @@ pub fn runner(
     plugins: &Plugins,
     models: &mut Models,
 ) -> Result<(Runner, Option<Toolset>), ConfigError> {
-    let file = &config.file;
-    let mut builder = Runner::builder();
-    for (name, table) in file.agents.iter().filter(|(name, _)| plan.agents.contains(name.as_str()))
+    let mut builder = Runner::builder().without_default_agent();
+    for (name, settings) in
+        config.agents.iter().filter(|(name, _)| plan.agents.contains(name.as_str()))
     {
-        let model = models.get(config, config.model_of(table))?;
-        builder = builder.agent(agent(name, table, model, plugins)?);
+        let model = models.get(config, config.model_of(settings))?;
+        builder = builder.agent(agent(name, settings, model, plugins)?);
     }
     if plan.has_runs {
         builder = builder.tracer(config.tracer()?);
-        builder = builder.default_agent(file.default_agent.clone().filter(|_| !plan.offers_tools));
-        for (stage, guard) in plugins.staged(&[], &plan.run_wide)? {
+        builder = builder
+            .default_agent(config.default_agent().filter(|_| !plan.offers_tools).map(String::from));
+        for (stage, guard) in plugins.staged(&plan.run_wide)? {
             builder = builder.guardrail(stage, guard);
         }
     } else {
         builder = builder.partial();
     }
-    for (name, table) in file.tools.iter().filter(|_| plan.calls_tools()) {
-        for (stage, guard) in plugins.staged(&["tools", name], &table.guardrails)? {
+    for (name, entries) in config.tool_guardrails.iter().filter(|_| plan.calls_tools()) {
+        for (stage, guard) in plugins.staged(entries)? {
             builder = builder.tool_guardrail(name, stage, guard);
         }
     }
     let built = if plan.offers_tools {
         // A `[tools.NAME]` table may be about a tool that is not offered.
-        if file.agents.len() > 1 || !file.mcp.is_empty() {
+        if config.agents.len() > usize::from(config.default_agent().is_some())
+            || !config.mcp.is_empty()
+        {
             builder = builder.partial();
         }
-        let toolset = builder.build_toolset(tool_holder(config, plugins)?);
+        let (owner, offered) = offered_tools(config, plugins);
+        let toolset = builder.build_toolset(owner, &plugins.agent_tools(&offered)?);
         toolset.map(|toolset| (toolset.runner().clone(), Some(toolset)))
     } else {
         builder.build().map(|runner| (runner, None))
@@ -54,56 +58,36 @@ pub fn runner(
             BuildError::UnknownTool { name, .. } => &["tools", name],
             BuildError::RepeatedAgent(_) | BuildError::UnknownAgent { .. } => &["agents"],
         };
-        config.source.error(keys, &error)
+        config.error(keys, &error)
     })
 }
 
-/// The agent whose tools are offered. It never runs, so its own model is not needed.
-fn tool_holder(config: &Config, plugins: &Plugins) -> Result<Agent, ConfigError> {
-    let model = Arc::new(ScriptedModel::new(Script::default()));
+/// The default agent's sandboxed tools, or else those of every plugin with a table, and the name that
+/// guardrails and hooks know their owner by.
+fn offered_tools<'a>(config: &'a Config, plugins: &Plugins) -> (&'a str, ToolsConfig) {
     if let Some(name) = config.default_agent() {
-        return agent(name, &config.file.agents[name].tools_alone(config), model, plugins);
+        return (name, config.agents[name].tools.sandboxed());
     }
-    let mut table = AgentTable::default();
-    table.tools.extend(config.file.plugins.keys().filter(|name| plugins.has_tools(name)).cloned());
-    agent("mcp", &table, model, plugins)
+    let names = config.plugins.keys().filter(|name| plugins.has_tools(name));
+    let tools = names.map(|name| ToolsEntry::Plugin(Entry::new(&["plugins"], name))).collect();
+    ("mcp", ToolsConfig { tools, ..ToolsConfig::default() })
 }
 
 fn agent(
     name: &str,
-    table: &AgentTable,
+    config: &AgentConfig,
     model: Arc<dyn Model>,
     plugins: &Plugins,
 ) -> Result<Agent, ConfigError> {
     let mut agent = Agent::new(name, model)
-        .description(&table.description)
-        .settings(table.settings())
-        .max_turns(table.max_turns.map(u32::from))
-        .output_schema(table.output_schema.clone())
-        .recheck_on_handoff(table.recheck_on_handoff);
-    agent = table.instructions.clone().into_iter().fold(agent, Agent::instructions_template);
-    agent = table
-        .examples
-        .iter()
-        .fold(agent, |agent, example| agent.example(&example.user, &example.assistant));
-    agent = table.agent_tools.iter().fold(agent, Agent::agent_tool);
-    for entry in table.handoffs.iter().map(|entry| entry.0.clone()) {
-        let handoff =
-            Handoff::to(entry.agent).description(entry.description).parameters(entry.parameters);
-        agent = agent.handoff(handoff.drop_tool_traffic(entry.input_filter.is_some()));
-    }
-    for entry in &table.tools {
-        agent = plugins
-            .tools(&["agents", name, "tools", entry], entry)?
-            .into_iter()
-            .fold(agent, Agent::tool);
-    }
-    for entry in &table.hooks {
-        agent = plugins
-            .hooks(&["agents", name, "hooks", entry], entry)?
-            .into_iter()
-            .fold(agent, Agent::hooks);
-    }
-    let guards = plugins.staged(&["agents", name], &table.guardrails)?;
-    Ok(guards.into_iter().fold(agent, |agent, (stage, guard)| agent.guardrail(stage, guard)))
+        .description(&config.description)
+        .settings(config.settings.clone())
+        .max_turns(config.max_turns)
+        .output_schema(config.output_schema.clone())
+        .recheck_on_handoff(config.recheck_on_handoff);
+    agent.tools = plugins.agent_tools(&config.tools)?;
+    agent = config.instructions.clone().into_iter().fold(agent, Agent::instructions_template);
+    agent = config.examples.iter().fold(agent, |agent, (user, answer)| agent.example(user, answer));
+    agent = config.agent_tools.iter().fold(agent, Agent::agent_tool);
+    Ok(config.handoffs.iter().cloned().fold(agent, Agent::handoff))
 }

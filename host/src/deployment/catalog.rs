@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use wildmatch::WildMatch;
 
 use super::bundled;
-use crate::config::{Config, ConfigError, PluginTable};
+use crate::config::{Config, ConfigError, Entry, PluginDirectory, PluginLocation};
 use crate::oci::{self, Reference};
 use crate::sandbox::MAX_COMPONENT_BYTES;
 use crate::text::suggest;
@@ -63,12 +63,6 @@ impl fmt::Display for Location {
     }
 }
 
-/// Each plugin directory as it is named, and where it is.
-pub fn plugin_directories(config: &Config) -> Vec<(PathBuf, PathBuf)> {
-    let names = config.file.plugin_dirs.clone().unwrap_or_else(|| vec!["plugins".into()]);
-    names.into_iter().map(|name| (name.clone(), config.directory().join(name))).collect()
-}
-
 /// The plugins that a directory holds now: each one's name and file.
 pub fn plugins_in(directory: &Path) -> io::Result<Vec<(String, PathBuf)>> {
     let plugin = |entry: fs::DirEntry| {
@@ -77,12 +71,6 @@ pub fn plugins_in(directory: &Path) -> io::Result<Vec<(String, PathBuf)>> {
         (!name.starts_with('.')).then(|| (name, entry.path()))
     };
     fs::read_dir(directory)?.filter_map(|entry| entry.map(plugin).transpose()).collect()
-}
-
-/// The file that a table's `source` names, if it names one.
-pub fn source_path(config: &Config, table: &PluginTable) -> Option<PathBuf> {
-    let path = table.source.as_ref().filter(|source| source.ends_with(".wasm"))?;
-    Some(config.directory().join(path))
 }
 
 pub struct Catalog<'a> {
@@ -94,33 +82,29 @@ pub struct Catalog<'a> {
 
 impl<'a> Catalog<'a> {
     pub fn scan(config: &'a Config) -> Result<Self, ConfigError> {
-        let named = &config.file.plugin_dirs;
         let mut catalog = Self { config, directories: Vec::new(), files: BTreeMap::new() };
-        for (name, directory) in plugin_directories(config) {
-            match plugins_in(&directory) {
+        for PluginDirectory { name, path, is_implied } in &config.plugin_directories {
+            match plugins_in(path) {
                 Ok(plugins) => {
                     for (name, file) in plugins {
                         catalog.files.entry(name).or_insert(file);
                     }
                 }
-                Err(error) if named.is_none() && error.kind() == io::ErrorKind::NotFound => {}
+                Err(error) if *is_implied && error.kind() == io::ErrorKind::NotFound => {}
                 Err(error) => {
-                    let fault = format!(
-                        "cannot read the plugin directory {}: {error}",
-                        directory.display()
-                    );
+                    let fault =
+                        format!("cannot read the plugin directory {}: {error}", path.display());
                     return Err(config
-                        .source
                         .error(&["plugin_dirs", &name.to_string_lossy()], fault)
-                        .in_file(&*directory));
+                        .in_file(&**path));
                 }
             }
-            catalog.directories.push(directory);
+            catalog.directories.push(path.clone());
         }
-        for name in config.file.plugins.keys() {
+        for name in config.plugins.keys() {
             catalog
                 .locate(name)
-                .map_err(|fault| config.source.error(&["plugins", name, "source"], fault))?;
+                .map_err(|fault| config.error(&["plugins", name, "source"], fault))?;
         }
         Ok(catalog)
     }
@@ -138,26 +122,36 @@ impl<'a> Catalog<'a> {
         Ok(names)
     }
 
-    /// An entry of `tools` as a plugin's entry and, after a dot, one tool's name.
-    pub fn split_tool<'e>(&self, entry: &'e str) -> (&'e str, Option<&'e str>) {
-        match entry.rsplit_once('.') {
-            Some((plugin, tool)) if self.expand(entry).is_err() => (plugin, Some(tool)),
-            _ => (entry, None),
-        }
+    /// [`expand`](Self::expand), with an error at the entry's line.
+    pub fn names(&self, entry: &Entry) -> Result<Vec<String>, ConfigError> {
+        self.expand(&entry.name).map_err(|fault| self.config.error_at(entry, fault))
+    }
+
+    /// The plugins that an entry of `tools` names and, after a dot, the one tool that it picks.
+    pub fn tool_plugins<'e>(
+        &self,
+        entry: &'e Entry,
+    ) -> Result<(Vec<String>, Option<&'e str>), ConfigError> {
+        let (names, only) = match (self.expand(&entry.name), entry.name.rsplit_once('.')) {
+            (Err(_), Some((plugin, tool))) => (self.expand(plugin), Some(tool)),
+            (names, _) => (names, None),
+        };
+        Ok((names.map_err(|fault| self.config.error_at(entry, fault))?, only))
     }
 
     pub fn locate(&self, name: &str) -> Result<Location, String> {
-        let tables = &self.config.file.plugins;
-        let source = tables.get(name).and_then(|table| table.source.as_deref());
-        if let Some(reference) = source.filter(|source| source.starts_with(oci::SCHEME)) {
-            return Ok(Location::Registry(
-                Box::new(reference.parse()?),
-                tables[name].sha256.clone(),
-            ));
-        }
-        if let Some(path) = tables.get(name).and_then(|table| source_path(self.config, table)) {
-            return Ok(Location::File(path));
-        }
+        let tables = &self.config.plugins;
+        let source = match tables.get(name).and_then(|table| table.location.as_ref()) {
+            Some(PluginLocation::Registry(reference)) => {
+                return Ok(Location::Registry(
+                    Box::new(reference.parse()?),
+                    tables[name].sha256.clone(),
+                ));
+            }
+            Some(PluginLocation::File(path)) => return Ok(Location::File(path.clone())),
+            Some(PluginLocation::Named(source)) => Some(source.as_str()),
+            None => None,
+        };
         let wanted = source.unwrap_or(name);
         let in_directory = self.files.get(wanted).cloned().map(Location::File);
         let built_in = || {
@@ -168,7 +162,7 @@ impl<'a> Catalog<'a> {
         in_directory.or_else(built_in).ok_or_else(|| {
             // A `source` cannot name another table.
             let tables = tables.keys().filter(|_| source.is_none());
-            let others = tables.chain(self.config.file.mcp.keys()).filter(|other| *other != name);
+            let others = tables.chain(self.config.mcp.keys()).filter(|other| *other != name);
             let mut known = Vec::from_iter(others.chain(self.files.keys()).map(String::as_str));
             known.extend(bundled::names().map(|name| -> &str { name }));
             let (searched, advice) = (self.searched(), suggest(wanted, known));
@@ -181,7 +175,7 @@ impl<'a> Catalog<'a> {
 
     /// Every file that a plugin could be loaded from.
     pub fn plugin_files(&self) -> impl Iterator<Item = PathBuf> {
-        let named = self.config.file.plugins.keys().filter_map(|name| match self.locate(name) {
+        let named = self.config.plugins.keys().filter_map(|name| match self.locate(name) {
             Ok(Location::File(path)) => Some(path),
             _ => None,
         });

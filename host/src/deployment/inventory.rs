@@ -7,8 +7,7 @@ use serde::Serialize;
 
 use super::bundled;
 use super::catalog::Catalog;
-use crate::config::{Config, ConfigError, StageLists};
-use crate::guard::Stage;
+use crate::config::{Config, ConfigError, Entry, StagedEntries, ToolsConfig, ToolsEntry};
 
 /// One plugin of an [`inventory`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -28,24 +27,18 @@ pub struct Listed {
 pub fn inventory(config: &Config) -> Result<Vec<Listed>, ConfigError> {
     let catalog = Catalog::scan(config)?;
     let in_directories = catalog.expand("*").unwrap_or_default();
-    let names = config.file.plugins.keys().cloned().chain(in_directories);
+    let names = config.plugins.keys().cloned().chain(in_directories);
     let mut uses: IndexMap<String, Vec<String>> =
         names.chain(bundled::names().map(String::from)).map(|name| (name, Vec::new())).collect();
-    for (keys, entry) in mentions(config) {
-        let fault = |fault| config.source.error(&[&keys[..], &[entry]].concat(), fault);
-        let is_tools = keys.len() == 3 && keys[2] == "tools";
-        if is_tools && config.split_mcp_tool(entry).is_some() {
-            continue;
-        }
-        let plugins = if is_tools { catalog.split_tool(entry).0 } else { entry };
-        for name in catalog.expand(plugins).map_err(fault)? {
-            uses.entry(name).or_default().push(keys.join("."));
+    for (entry, names) in mentions(&catalog)? {
+        for name in names {
+            uses.entry(name).or_default().push(entry.list.join("."));
         }
     }
     let list = |(name, mut used_in): (String, Vec<String>)| {
         used_in.dedup();
         let source = catalog.locate(&name).map_err(ConfigError::new)?.to_string();
-        let pinned = config.file.plugins.get(&name).is_some_and(|table| table.sha256.is_some());
+        let pinned = config.plugins.get(&name).is_some_and(|table| table.sha256.is_some());
         Ok(Listed { name, source, pinned, used_in })
     };
     uses.into_iter().map(list).collect()
@@ -61,29 +54,26 @@ pub async fn component(
     Ok((location.read().await.map_err(fault)?, location.to_string()))
 }
 
-/// Each entry of each list of plugins, with the keys of its list.
-fn mentions(config: &Config) -> Vec<(Vec<&str>, &str)> {
-    fn staged<'a>(owner: &[&'a str], lists: &'a StageLists) -> Vec<(Vec<&'a str>, &'a str)> {
-        let keyed =
-            |(stage, entry): (Stage, _)| ([owner, &["guardrails", stage.as_str()]].concat(), entry);
-        lists.iter().map(keyed).collect()
-    }
-    let file = &config.file;
-    let mut found = staged(&[], &file.guardrails);
-    for (name, agent) in &file.agents {
-        found.extend(staged(&["agents", name], &agent.guardrails));
-        for (key, entries) in [("tools", &agent.tools), ("hooks", &agent.hooks)] {
-            found.extend(entries.iter().map(|entry| (vec!["agents", name, key], entry.as_str())));
+/// Each entry of each list of plugins, with the plugins that it names.
+fn mentions<'a>(catalog: &Catalog<'a>) -> Result<Vec<(&'a Entry, Vec<String>)>, ConfigError> {
+    let config = catalog.config;
+    let named = |entry| Ok((entry, catalog.names(entry)?));
+    let staged = |entries: &'a StagedEntries| entries.iter().map(|(_, entry)| named(entry));
+    let mut found = Vec::from_iter(staged(&config.guardrails));
+    for ToolsConfig { tools, hooks, guardrails } in config.agents.values().map(|agent| &agent.tools)
+    {
+        found.extend(staged(guardrails));
+        for entry in tools {
+            if let ToolsEntry::Plugin(entry) = entry {
+                found.push(catalog.tool_plugins(entry).map(|(names, _)| (entry, names)));
+            }
         }
+        found.extend(hooks.iter().map(named));
     }
-    for (name, plugin) in &file.plugins {
-        found.extend(staged(&["plugins", name], &plugin.guardrails));
-    }
-    for (name, server) in &file.mcp {
-        found.extend(staged(&["mcp", name], &server.guardrails));
-    }
-    for (name, tool) in &file.tools {
-        found.extend(staged(&["tools", name], &tool.guardrails));
-    }
-    found
+    let of_plugins = config.plugins.values().map(|plugin| &plugin.guardrails);
+    let of_servers = config.mcp.values().map(|server| &server.guardrails);
+    found.extend(
+        of_plugins.chain(of_servers).chain(config.tool_guardrails.values()).flat_map(staged),
+    );
+    found.into_iter().collect()
 }

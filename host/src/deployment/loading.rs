@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::Deployment;
 use super::catalog::Catalog;
 use super::plan::Plan;
-use crate::config::{ConfigError, PluginTable};
+use crate::config::{ConfigError, Entry, PluginConfig};
 use crate::dirs;
 use crate::guard::Guard;
 use crate::sandbox::{LoadError, Plugin, PluginSpec, Sandbox};
@@ -30,9 +30,9 @@ pub async fn load_all(
     earlier: Option<&Deployment>,
 ) -> Result<IndexMap<String, Loaded>, ConfigError> {
     let protected = protected_paths(catalog, sandbox);
-    let loads = Vec::from_iter(plan.plugins.iter().map(|(name, keys)| {
+    let loads = Vec::from_iter(plan.plugins.iter().map(|(name, entry)| {
         let earlier = earlier.and_then(|earlier| earlier.plugin(name));
-        load_one(catalog, sandbox, &protected, name, keys, earlier)
+        load_one(catalog, sandbox, &protected, name, entry, earlier)
     }));
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     stream::iter(loads).buffered(cores).try_collect().await
@@ -57,15 +57,15 @@ async fn load_one(
     sandbox: &Sandbox,
     protected: &[(&str, PathBuf)],
     name: &str,
-    named_at: &[String],
+    named_at: &Entry,
     earlier: Option<&Plugin>,
 ) -> Result<(String, Loaded), ConfigError> {
     let config = catalog.config;
-    let own_table = config.file.plugins.get(name);
+    let own_table = config.plugins.get(name);
     let table = own_table.cloned().unwrap_or_default();
     let error = |inner: &[&str], fault: String| match own_table {
-        Some(_) => config.source.error(&[&["plugins", name], inner].concat(), fault),
-        None => config.error_or_plain(&Vec::from_iter(named_at.iter().map(String::as_str)), fault),
+        Some(_) => config.error(&[&["plugins", name], inner].concat(), fault),
+        None => config.error_at(named_at, fault),
     };
 
     let location = catalog.locate(name).map_err(|fault| error(&["source"], fault))?;
@@ -117,7 +117,7 @@ async fn load_one(
 
 /// A setting that would silently do nothing, or cannot be kept.
 fn unfit_setting(
-    table: &PluginTable,
+    table: &PluginConfig,
     plugin: &Plugin,
     guard: Option<&Guard>,
 ) -> Option<(&'static [&'static str], String)> {
@@ -126,7 +126,7 @@ fn unfit_setting(
         (&["action"], guard.is_none() && table.action.is_some(), "a guardrail"),
         (&["parallel"], guard.is_none() && table.parallel.is_some(), "a guardrail"),
         (&["on_error"], guard.is_none() && table.on_error.is_some(), "a guardrail"),
-        (&["guardrails"], !has_tools && table.guardrails.iter().next().is_some(), "tools"),
+        (&["guardrails"], !has_tools && !table.guardrails.is_empty(), "tools"),
         (&["allow", "reveal"], !has_tools && !table.allow.reveal.is_empty(), "tools"),
     ];
     if let Some((keys, _, wanted)) = settings.into_iter().find(|(_, is_idle, _)| *is_idle) {

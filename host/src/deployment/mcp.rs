@@ -54,9 +54,7 @@ async fn connect_one(
             Fault::Status(_) | Fault::Unreachable(_) => "; check `url`",
             _ => "",
         };
-        config
-            .source
-            .error(&["mcp", name], format!("cannot use the MCP server `{name}`: {fault}{advice}"))
+        config.error(&["mcp", name], format!("cannot use the MCP server `{name}`: {fault}{advice}"))
     })?;
     Ok(tools.into_iter().map(|tool| Arc::new(tool) as _).collect())
 }

@@ -19,11 +19,11 @@ use indexmap::IndexMap;
 
 use crate::Runner;
 use crate::agent::Toolset;
-use crate::config::{Config, ConfigError};
+use crate::config::{Config, ConfigError, Entry};
 use crate::guard::Guard;
 use crate::sandbox::{Plugin, Sandbox};
 use catalog::Catalog;
-pub(crate) use catalog::{plugin_directories, read_component};
+pub(crate) use catalog::read_component;
 pub(crate) use inventory::component;
 pub use inventory::{Listed, inventory};
 use mcp::Servers;
@@ -87,7 +87,7 @@ impl Deployment {
         scope: Scope<'_>,
     ) -> Result<Self, ConfigError> {
         if matches!(scope, Scope::Agents | Scope::Everything) {
-            models::check_scripts(config)?;
+            config.check_scripts()?;
         }
         let catalog = Catalog::scan(config)?;
         let plan = Plan::new(&catalog, scope)?;
@@ -95,7 +95,7 @@ impl Deployment {
         let mut guards = Vec::new();
         if let Scope::Guardrails(names) = scope {
             for name in names {
-                guards.extend(plugins.guards(&[], name)?);
+                guards.extend(plugins.guards(&Entry::new(&[], name))?);
             }
         }
         let mut seen = HashSet::new();

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::Deployment;
-use crate::config::{Config, ConfigError, Source};
-use crate::model::{Model, Script};
+use crate::config::{Config, ConfigError};
+use crate::model::Model;
 
 #[derive(Clone, Default)]
 pub struct Models(HashMap<String, Arc<dyn Model>>);
@@ -25,16 +25,4 @@ impl Models {
         self.0.insert(name.into(), model.clone());
         Ok(model)
     }
-}
-
-/// Refuses a script with a rule that can never work, whether or not an agent uses its model.
-pub fn check_scripts(config: &Config) -> Result<(), ConfigError> {
-    // A file that cannot be read is reported, with the line that names it, when its model is made.
-    for source in config.scripts().filter_map(|path| Source::read(&path).ok()) {
-        let script: Script = source.parse()?;
-        if let Some((index, key, fault)) = script.fault(|name| config.unknown_agent(name)) {
-            return Err(source.error(&["rule", &index.to_string(), key], fault));
-        }
-    }
-    Ok(())
 }

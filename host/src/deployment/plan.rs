@@ -4,59 +4,55 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::Scope;
 use super::catalog::Catalog;
-use crate::config::{AgentTable, ConfigError, StageLists};
+use crate::config::{ConfigError, Entry, StagedEntries, ToolsConfig, ToolsEntry, around_tools};
 
 pub struct Plan<'a> {
     catalog: &'a Catalog<'a>,
     pub agents: IndexSet<&'a str>,
-    /// Each plugin, with the keys of the first place that names it.
-    pub plugins: IndexMap<String, Vec<String>>,
+    /// Each plugin, with the first entry that names it.
+    pub plugins: IndexMap<String, Entry>,
     /// The MCP servers.
     pub servers: IndexSet<String>,
     /// Whether runs start here, and so meet the run-wide guardrails.
     pub has_runs: bool,
     /// The run-wide guardrails that can come into play.
-    pub run_wide: StageLists,
+    pub run_wide: StagedEntries,
     /// Whether tools are called from outside, with no agent running.
     pub offers_tools: bool,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(catalog: &'a Catalog<'a>, scope: Scope) -> Result<Self, ConfigError> {
-        let file = &catalog.config.file;
+        let config = catalog.config;
         let has_runs = !matches!(scope, Scope::Guardrails(_) | Scope::Plugins(_));
-        // In a file with no agent, a `[tools.NAME]` table can only be meant for that.
+        // In a file with no agent, a `[tools.NAME]` table can only be meant for `banister mcp`.
         let offers_tools = matches!(scope, Scope::Tools)
             || matches!(scope, Scope::Everything)
-                && file.agents.is_empty()
-                && !file.tools.is_empty();
+                && config.default_agent().is_none()
+                && !config.tool_guardrails.is_empty();
         let mut plan = Self {
             catalog,
             agents: IndexSet::new(),
             plugins: IndexMap::new(),
             servers: IndexSet::new(),
             has_runs,
-            run_wide: file.guardrails.clone(),
+            run_wide: config.guardrails.clone(),
             offers_tools,
         };
         if let Scope::Guardrails(names) | Scope::Plugins(names) = scope {
-            names.iter().try_for_each(|name| plan.add_plugins(&[], name))?;
+            names.iter().try_for_each(|name| plan.add_entry(&Entry::new(&[], name)))?;
         } else if let Scope::Tools = scope {
-            plan.add_guardrails(&[], &file.guardrails.around_tools())?;
-            match catalog.config.default_agent() {
-                Some(name) => {
-                    plan.add_uses(name, &file.agents[name].tools_alone(catalog.config))?
-                }
+            plan.add_guardrails(&around_tools(&config.guardrails))?;
+            match config.default_agent() {
+                Some(name) => plan.add_uses(&config.agents[name].tools.sandboxed())?,
                 None => plan.add_tables()?,
             }
         } else {
-            plan.add_guardrails(&[], &file.guardrails)?;
-            file.agents.keys().try_for_each(|name| plan.add_agent(name))?;
+            plan.add_guardrails(&config.guardrails)?;
+            config.agents.keys().try_for_each(|name| plan.add_agent(name))?;
         }
         if plan.calls_tools() {
-            file.tools.iter().try_for_each(|(name, tool)| {
-                plan.add_guardrails(&["tools", name], &tool.guardrails)
-            })?;
+            config.tool_guardrails.values().try_for_each(|entries| plan.add_guardrails(entries))?;
         }
         if plan.has_runs && !plan.offers_tools {
             plan.warn_of_unused_tables();
@@ -64,12 +60,12 @@ impl<'a> Plan<'a> {
         match scope {
             Scope::Everything => {
                 plan.add_tables()?;
-                file.mcp.keys().try_for_each(|name| plan.add_server(name))?
+                config.mcp.keys().try_for_each(|name| plan.add_server(name))?
             }
             Scope::Tools if plan.agents.is_empty() => {
-                plan.run_wide = file.guardrails.around_tools()
+                plan.run_wide = around_tools(&config.guardrails)
             }
-            Scope::Tools => plan.add_guardrails(&[], &file.guardrails)?,
+            Scope::Tools => plan.add_guardrails(&config.guardrails)?,
             Scope::Agents | Scope::Guardrails(_) | Scope::Plugins(_) => {}
         }
         Ok(plan)
@@ -77,10 +73,10 @@ impl<'a> Plan<'a> {
 
     /// An operator who configures a guardrail and names it in no list believes it to be on.
     fn warn_of_unused_tables(&self) {
-        let file = &self.catalog.config.file;
+        let config = self.catalog.config;
         // A file with no model can only be for `check` or `mcp`, which name plugins themselves.
-        let unused = file.plugins.keys().filter(|name| !self.plugins.contains_key(*name));
-        for name in unused.filter(|_| !file.models.is_empty()) {
+        let unused = config.plugins.keys().filter(|name| !self.plugins.contains_key(*name));
+        for name in unused.filter(|_| config.has_models()) {
             tracing::warn!(
                 "[plugins.{name}] has no effect on runs: no list of guardrails, tools or hooks names it"
             );
@@ -93,59 +89,54 @@ impl<'a> Plan<'a> {
     }
 
     fn add_tables(&mut self) -> Result<(), ConfigError> {
-        let mut names = self.catalog.config.file.plugins.keys();
-        names.try_for_each(|name| self.add_plugins(&["plugins", name], name))
+        let mut names = self.catalog.config.plugins.keys();
+        names.try_for_each(|name| self.add_entry(&Entry::new(&["plugins"], name)))
     }
 
     fn add_agent(&mut self, name: &'a str) -> Result<(), ConfigError> {
         if !self.agents.insert(name) {
             return Ok(());
         }
-        let agent = &self.catalog.config.file.agents[name];
-        self.add_uses(name, agent)?;
-        agent.other_agents().try_for_each(|(_, other)| self.add_agent(other))
+        let agent = &self.catalog.config.agents[name];
+        self.add_uses(&agent.tools)?;
+        agent.other_agents().try_for_each(|other| self.add_agent(other))
     }
 
-    fn add_uses(&mut self, name: &str, agent: &AgentTable) -> Result<(), ConfigError> {
-        self.add_guardrails(&["agents", name], &agent.guardrails)?;
-        for entry in &agent.tools {
-            match self.catalog.config.split_mcp_tool(entry) {
-                Some((server, _)) => self.add_server(server)?,
-                None => self.add_plugins(
-                    &["agents", name, "tools", entry],
-                    self.catalog.split_tool(entry).0,
-                )?,
+    fn add_uses(&mut self, uses: &ToolsConfig) -> Result<(), ConfigError> {
+        self.add_guardrails(&uses.guardrails)?;
+        for entry in &uses.tools {
+            match entry {
+                ToolsEntry::Mcp { server, .. } => self.add_server(server)?,
+                ToolsEntry::Plugin(entry) => {
+                    self.add_plugins(entry, self.catalog.tool_plugins(entry)?.0)?
+                }
             }
         }
-        agent
-            .hooks
-            .iter()
-            .try_for_each(|entry| self.add_plugins(&["agents", name, "hooks", entry], entry))
+        uses.hooks.iter().try_for_each(|entry| self.add_entry(entry))
     }
 
     fn add_server(&mut self, name: &str) -> Result<(), ConfigError> {
         self.servers.insert(name.into());
-        self.add_guardrails(&["mcp", name], &self.catalog.config.file.mcp[name].guardrails)
+        self.add_guardrails(&self.catalog.config.mcp[name].guardrails)
     }
 
-    fn add_guardrails(&mut self, owner: &[&str], lists: &StageLists) -> Result<(), ConfigError> {
-        lists.iter().try_for_each(|(stage, entry)| {
-            self.add_plugins(&[owner, &["guardrails", stage.as_str(), entry]].concat(), entry)
-        })
+    fn add_guardrails(&mut self, entries: &StagedEntries) -> Result<(), ConfigError> {
+        entries.iter().try_for_each(|(_, entry)| self.add_entry(entry))
     }
 
-    fn add_plugins(&mut self, keys: &[&str], entry: &str) -> Result<(), ConfigError> {
-        let config = self.catalog.config;
-        for name in
-            self.catalog.expand(entry).map_err(|fault| config.error_or_plain(keys, fault))?
-        {
+    fn add_entry(&mut self, entry: &Entry) -> Result<(), ConfigError> {
+        self.add_plugins(entry, self.catalog.names(entry)?)
+    }
+
+    fn add_plugins(&mut self, entry: &Entry, names: Vec<String>) -> Result<(), ConfigError> {
+        for name in names {
             if self.plugins.contains_key(&name) {
                 continue;
             }
-            self.plugins.insert(name.clone(), keys.iter().map(|&key| key.into()).collect());
-            if let Some(table) = config.file.plugins.get(&name) {
-                self.add_guardrails(&["plugins", &name], &table.guardrails)?;
-                table.allow.agents.iter().try_for_each(|agent| self.add_agent(agent))?;
+            self.plugins.insert(name.clone(), entry.clone());
+            if let Some(plugin) = self.catalog.config.plugins.get(&name) {
+                self.add_guardrails(&plugin.guardrails)?;
+                plugin.allow.agents.iter().try_for_each(|agent| self.add_agent(agent))?;
             }
         }
         Ok(())

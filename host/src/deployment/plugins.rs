@@ -9,8 +9,8 @@ use super::catalog::Catalog;
 use super::loading::{self, Loaded, wrong_kind};
 use super::mcp::{self, Servers};
 use super::plan::Plan;
-use crate::Hooks;
-use crate::config::{ConfigError, StageLists};
+use crate::agent::AgentTools;
+use crate::config::{ConfigError, Entry, McpConfig, StagedEntries, ToolsConfig, ToolsEntry};
 use crate::guard::{Guard, GuardedTool, Stage};
 use crate::sandbox::{Plugin, Sandbox};
 use crate::text::suggest;
@@ -45,56 +45,56 @@ impl<'a> Plugins<'a> {
         self.loaded[name].plugin.kinds().contains(&"tools")
     }
 
-    /// The guards that a list's `entry`, at `keys`, stands for.
-    pub fn guards(&self, keys: &[&str], entry: &str) -> Result<Vec<Guard>, ConfigError> {
-        self.each(keys, entry, "a guardrail", |_, guard| guard.cloned())
+    /// The guards that `entry` stands for.
+    pub fn guards(&self, entry: &Entry) -> Result<Vec<Guard>, ConfigError> {
+        self.each(entry, &self.catalog.names(entry)?, "a guardrail", |loaded| loaded.guard.clone())
     }
 
-    /// The guards of the `guardrails` table in the one at `owner`.
-    pub fn staged(
-        &self,
-        owner: &[&str],
-        lists: &StageLists,
-    ) -> Result<Vec<(Stage, Guard)>, ConfigError> {
+    pub fn staged(&self, entries: &StagedEntries) -> Result<Vec<(Stage, Guard)>, ConfigError> {
         let mut staged = Vec::new();
-        for (stage, entry) in lists.iter() {
-            let guards =
-                self.guards(&[owner, &["guardrails", stage.as_str(), entry]].concat(), entry)?;
-            staged.extend(guards.into_iter().map(|guard| (stage, guard)));
+        for (stage, entry) in entries {
+            staged.extend(self.guards(entry)?.into_iter().map(|guard| (*stage, guard)));
         }
         Ok(staged)
     }
 
-    pub fn hooks(&self, keys: &[&str], entry: &str) -> Result<Vec<Arc<dyn Hooks>>, ConfigError> {
-        self.each(keys, entry, "hooks", |plugin, _| plugin.hooks())
+    /// The tools, hooks and guardrails that `uses` names.
+    pub fn agent_tools(&self, uses: &ToolsConfig) -> Result<AgentTools, ConfigError> {
+        let mut all = AgentTools::default();
+        for entry in &uses.tools {
+            all.tools.extend(self.tools(entry)?);
+        }
+        for entry in &uses.hooks {
+            let names = self.catalog.names(entry)?;
+            all.hooks.extend(self.each(entry, &names, "hooks", |loaded| loaded.plugin.hooks())?);
+        }
+        for (stage, guard) in self.staged(&uses.guardrails)? {
+            all.guardrails.add(stage, guard);
+        }
+        Ok(all)
     }
 
     /// The tools of the plugins or the MCP server that `entry` names.
-    pub fn tools(&self, keys: &[&str], entry: &str) -> Result<Vec<GuardedTool>, ConfigError> {
+    fn tools(&self, entry: &ToolsEntry) -> Result<Vec<GuardedTool>, ConfigError> {
         let config = self.catalog.config;
-        if let Some((name, only)) = config.split_mcp_tool(entry) {
-            let table = &config.file.mcp[name];
-            let tools = self.chosen(
-                keys,
-                &format!("the MCP server `{name}`"),
-                self.servers[name].clone(),
-                only,
-            )?;
-            return self.guarded(&["mcp", name], tools, &table.guardrails, &table.allow.reveal);
-        }
-        let (plugins, only) = self.catalog.split_tool(entry);
+        let entry = match entry {
+            ToolsEntry::Plugin(entry) => entry,
+            ToolsEntry::Mcp { entry, server, only } => {
+                let owner = format!("the MCP server `{server}`");
+                let tools =
+                    self.chosen(entry, &owner, self.servers[server].clone(), only.as_deref())?;
+                let McpConfig { guardrails, reveal, .. } = &config.mcp[server];
+                return self.guarded(tools, guardrails, reveal);
+            }
+        };
+        let (names, only) = self.catalog.tool_plugins(entry)?;
         let mut guarded = Vec::new();
-        for (name, tools) in self.each(keys, plugins, "tools", |plugin, _| {
-            Some((plugin.name().to_owned(), plugin.tools()?))
-        })? {
-            let table = config.file.plugins.get(&name).cloned().unwrap_or_default();
-            let tools = self.chosen(keys, &format!("the plugin `{name}`"), tools, only)?;
-            guarded.extend(self.guarded(
-                &["plugins", &name],
-                tools,
-                &table.guardrails,
-                &table.allow.reveal,
-            )?);
+        for (name, tools) in
+            names.iter().zip(self.each(entry, &names, "tools", |loaded| loaded.plugin.tools())?)
+        {
+            let plugin = config.plugins.get(name).cloned().unwrap_or_default();
+            let tools = self.chosen(entry, &format!("the plugin `{name}`"), tools, only)?;
+            guarded.extend(self.guarded(tools, &plugin.guardrails, &plugin.allow.reveal)?);
         }
         Ok(guarded)
     }
@@ -102,7 +102,7 @@ impl<'a> Plugins<'a> {
     /// All of `owner`'s tools, or `only` one.
     fn chosen(
         &self,
-        keys: &[&str],
+        entry: &Entry,
         owner: &str,
         mut tools: Vec<Arc<dyn Tool>>,
         only: Option<&str>,
@@ -111,21 +111,21 @@ impl<'a> Plugins<'a> {
         let advice = suggest(only, tools.iter().map(|tool| &*tool.definition().name));
         tools.retain(|tool| tool.definition().name == only);
         if tools.is_empty() {
-            let fault = format!("{owner} has no tool `{only}`; {advice}");
-            return Err(self.catalog.config.source.error(keys, fault));
+            return Err(self
+                .catalog
+                .config
+                .error_at(entry, format!("{owner} has no tool `{only}`; {advice}")));
         }
         Ok(tools)
     }
 
-    /// `tools` under the `guardrails` and `allow.reveal` of the table at `owner`.
     fn guarded(
         &self,
-        owner: &[&str],
         tools: Vec<Arc<dyn Tool>>,
-        guardrails: &StageLists,
+        guardrails: &StagedEntries,
         reveal: &[String],
     ) -> Result<Vec<GuardedTool>, ConfigError> {
-        let guards = self.staged(owner, guardrails)?;
+        let guards = self.staged(guardrails)?;
         let guarded = tools.into_iter().map(|tool| {
             let mut tool = GuardedTool::new(tool).reveal(reveal);
             guards.iter().for_each(|(stage, guard)| tool.guardrails.add(*stage, guard.clone()));
@@ -134,18 +134,20 @@ impl<'a> Plugins<'a> {
         Ok(guarded.collect())
     }
 
+    /// What `take` gets of each of the plugins `names`, which must all be of the `wanted` kind.
     fn each<T>(
         &self,
-        keys: &[&str],
-        entry: &str,
+        entry: &Entry,
+        names: &[String],
         wanted: &str,
-        take: impl Fn(&Plugin, Option<&Guard>) -> Option<T>,
+        take: impl Fn(&Loaded) -> Option<T>,
     ) -> Result<Vec<T>, ConfigError> {
-        let error = |fault| self.catalog.config.error_or_plain(keys, fault);
         let take = |name: &String| {
-            let Loaded { plugin, guard } = &self.loaded[name];
-            take(plugin, guard.as_ref()).ok_or_else(|| error(wrong_kind(plugin, wanted)))
+            let loaded = &self.loaded[name];
+            take(loaded).ok_or_else(|| {
+                self.catalog.config.error_at(entry, wrong_kind(&loaded.plugin, wanted))
+            })
         };
-        self.catalog.expand(entry).map_err(error)?.iter().map(take).collect()
+        names.iter().map(take).collect()
     }
 }

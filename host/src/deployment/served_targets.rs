@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::Deployment;
 use super::models::Models;
-use crate::config::{Audience, Config, ConfigError, KeyTable};
+use crate::config::{ApiKey, Audience, Config, ConfigError};
 use crate::model::Model;
 use crate::session::{Database, SessionStore};
 
@@ -26,7 +26,7 @@ pub struct ServedTargets {
     /// Callers need no key.
     pub is_open: bool,
     /// By digest, so that the time a look-up takes says nothing of a key.
-    keys: HashMap<[u8; 32], KeyTable>,
+    keys: HashMap<[u8; 32], ApiKey>,
 }
 
 impl ServedTargets {
@@ -41,29 +41,28 @@ impl ServedTargets {
             let sessions = SessionStore::new(Database::Project(config.directory().into()));
             return Ok(Self { targets, sessions, is_open: false, keys });
         };
-        let sessions =
-            match earlier.filter(|earlier| earlier.config.file.sessions == config.file.sessions) {
-                Some(earlier) => earlier.served_targets.sessions.clone(),
-                None => config.sessions()?,
-            };
+        let sessions = match earlier.filter(|earlier| config.has_same_sessions(&earlier.config)) {
+            Some(earlier) => earlier.served_targets.sessions.clone(),
+            None => config.sessions()?,
+        };
 
         let mut keys = HashMap::new();
-        for key in &config.file.server.keys {
+        for key in &config.server.keys {
             let at = ["server", "keys"];
             let digest = Sha256::digest(config.secret(&at, &key.env)?).into();
             if let Some(other) = keys.insert(digest, key.clone()) {
                 let fault = format!("{} and {} hold the same key", other.env, key.env);
-                return Err(config.source.error(&at, fault));
+                return Err(config.error(&at, fault));
             }
         }
         if keys.is_empty() && audience == Audience::Network {
             let fault = r#"an address other than loopback needs API keys; add `keys = [{ env = "NAME" }]` to [server]"#;
-            return Err(config.source.error(&["server", "keys"], fault));
+            return Err(config.error(&["server", "keys"], fault));
         }
 
         let mut targets = IndexMap::new();
         for name in config.exposed() {
-            let target = match config.file.agents.contains_key(name) {
+            let target = match config.agents.contains_key(name) {
                 true => Target::Agent,
                 false => Target::Model(models.get(config, name)?),
             };
@@ -72,7 +71,7 @@ impl ServedTargets {
         Ok(Self { targets, sessions, is_open: keys.is_empty(), keys })
     }
 
-    pub fn key(&self, secret: &str) -> Option<&KeyTable> {
+    pub fn key(&self, secret: &str) -> Option<&ApiKey> {
         self.keys.get::<[u8; 32]>(&Sha256::digest(secret).into())
     }
 }

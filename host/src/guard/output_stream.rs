@@ -1,8 +1,8 @@
 //! Holding back an agent's text until its output guardrails have settled it.
 
-use super::group::Groups;
-use super::marks::Masked;
-use super::{Check, Guard, Stop};
+use super::engine::{Check, Groups};
+use super::redact::Masked;
+use super::{Guard, Stop};
 
 /// New text worth a round of sandbox calls: a few words, not each token.
 const MIN_STEP_BYTES: usize = 24;
@@ -24,8 +24,8 @@ impl OutputStream {
         let mut enforced = guards.iter().filter(|guard| !guard.is_monitor()).peekable();
         let step = if enforced.peek().is_some() { MIN_STEP_BYTES } else { 0 };
         Self {
+            groups: Groups::new(&check, guards),
             check,
-            groups: Groups::new(guards),
             incremental: enforced.all(|guard| guard.traits.incremental),
             step,
             written: String::new(),
@@ -50,8 +50,7 @@ impl OutputStream {
     /// Takes the `whole` text, of which the chunks were the start, and returns the rest to show.
     pub async fn finish(&mut self, whole: &str) -> Result<&str, Stop> {
         self.written.push_str(whole.get(self.written.len()..).unwrap_or_default());
-        let gate = self.check.gate.clone();
-        self.advance(false).await.inspect(|_| gate.open())
+        self.advance(false).await
     }
 
     /// All the text that came in. It is not cleared.
@@ -61,7 +60,7 @@ impl OutputStream {
 
     /// All the text that was cleared.
     pub fn into_text(self) -> String {
-        self.check.ledger.reserve_placeholders(&self.cleared.text);
+        self.check.pipeline.vault.lock().reserve(&self.cleared.text);
         self.cleared.text
     }
 
@@ -73,7 +72,7 @@ impl OutputStream {
         self.next_check = self.written.len() + self.step.max(unsettled / 4);
 
         let shown = self.cleared.text.len();
-        self.cleared.extend(&self.written, &settled, &mut self.check.ledger.vault.lock());
+        self.cleared.extend(&self.written, &settled, &mut self.check.pipeline.vault.lock(), None);
         Ok(&self.cleared.text[shown..])
     }
 }

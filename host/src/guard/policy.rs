@@ -68,7 +68,7 @@ impl Guard {
         Self::new(name, AsyncClosure(check))
     }
 
-    /// Makes it run before the other guardrails, and at input read every message.
+    /// Makes it run before the other guardrails, and at input read all that a model is sent.
     pub fn confidential(mut self) -> Self {
         self.traits.confidential = true;
         self
@@ -112,6 +112,22 @@ impl Guard {
         self.group() == 0
     }
 
+    /// Whether both are one guardrail under one policy.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.guardrail, &other.guardrail)
+            && (self.action, self.on_error) == (other.action, other.on_error)
+    }
+
+    /// The enforced guard called `name`, with those whose redactions it must see.
+    pub(super) fn leading_to(guards: &[Self], name: &str) -> Vec<Self> {
+        let enforced = || guards.iter().filter(|guard| !guard.is_monitor());
+        let group = enforced().filter(|guard| guard.name() == name).map(Self::group).max();
+        enforced()
+            .filter(|guard| guard.name() == name || Some(guard.group()) < group)
+            .cloned()
+            .collect()
+    }
+
     /// Groups run in this order, so that text is redacted before anything can send it away.
     pub(super) fn group(&self) -> u8 {
         match self.traits {
@@ -146,6 +162,8 @@ where
 pub struct Guardrails([Vec<Guard>; 4]);
 
 impl Guardrails {
+    pub(crate) const NONE: Self = Self([const { Vec::new() }; 4]);
+
     /// Adds a guard at a stage.
     pub fn add(&mut self, stage: Stage, guard: Guard) {
         self.0[stage as usize].push(guard);
@@ -164,18 +182,11 @@ impl Guardrails {
     }
 }
 
-/// The guards of all `sets` at a stage. One that stands in several runs once.
-pub(crate) fn combined<'a>(
-    stage: Stage,
-    sets: impl IntoIterator<Item = &'a Guardrails>,
-) -> Vec<Guard> {
+/// The guards of all `lists`. One that stands in several runs once.
+pub(crate) fn combined<'a>(lists: impl IntoIterator<Item = &'a [Guard]>) -> Vec<Guard> {
     let mut guards: Vec<Guard> = Vec::new();
-    for guard in sets.into_iter().flat_map(|set| set.at(stage)) {
-        let same = |known: &Guard| {
-            Arc::ptr_eq(&known.guardrail, &guard.guardrail)
-                && (known.action, known.on_error) == (guard.action, guard.on_error)
-        };
-        if !guards.iter().any(same) {
+    for guard in lists.into_iter().flatten() {
+        if !guards.iter().any(|known| known.is_same(guard)) {
             guards.push(guard.clone());
         }
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 use super::{MAX_SUBJECT_BYTES, Stage};
@@ -45,6 +45,39 @@ impl Decision {
     }
 }
 
+/// A part of the caller's request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Place {
+    /// The message at this index.
+    Message(usize),
+    /// The system or developer message at this index.
+    SystemMessage(usize),
+    /// The `instructions` of a request to the Responses API.
+    Instructions,
+    /// The definitions of a client's tools.
+    Tools,
+}
+
+impl Place {
+    /// Whether the application wrote it, and sends it with every request.
+    pub fn is_system(self) -> bool {
+        !matches!(self, Self::Message(_))
+    }
+
+    /// Its name in a request whose messages stand in the field `list`, such as `messages[2]`.
+    pub fn name(self, list: &str) -> String {
+        match self {
+            Self::Message(index) | Self::SystemMessage(index) => format!("{list}[{index}]"),
+            Self::Instructions => "instructions".into(),
+            Self::Tools => "tools".into(),
+        }
+    }
+}
+
+fn place_name<S: Serializer>(place: &Option<Place>, serializer: S) -> Result<S::Ok, S::Error> {
+    place.map(|place| place.name("messages")).serialize(serializer)
+}
+
 /// One guardrail's result for one subject.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Report {
@@ -54,12 +87,13 @@ pub struct Report {
     pub stage: Stage,
     /// What the host did.
     pub action: Decision,
-    /// What the guardrail added to its verdict.
+    /// What the guardrail added to its verdict, without what that quotes of a text which was held
+    /// back. Only the end of a run shows which those are, so a report in an event has none.
     pub info: Option<Value>,
     /// The agent that was running.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub agent: String,
-    /// The tool's name, at the two tool stages.
+    /// The tool's name, for its arguments or its result.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<String>,
     /// The labels of the findings, each once.
@@ -68,16 +102,27 @@ pub struct Report {
     /// A rejection's message, why a redaction blocked instead, or the cause of a failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    /// The part of the caller's request that it blocked, where one part alone is the cause.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "place_name")]
+    pub place: Option<Place>,
     /// How long the guardrail took, over all its calls for a streamed text.
     #[serde(skip)]
     pub elapsed: Duration,
+    /// `message` is the error of Rust code, which can quote the subject.
+    #[serde(skip)]
+    pub(super) message_is_private: bool,
 }
 
 impl Report {
-    /// The message for traces and logs: without a failure's cause, which can quote the subject.
+    /// The message for clients and spans, without a failure's cause.
     pub(crate) fn summary(&self) -> String {
         let message = self.message.clone().filter(|_| self.action != Decision::Failed);
         Self { message, ..self.clone() }.to_string()
+    }
+
+    /// The message for the operator, with a failure's cause unless that can quote the subject.
+    pub(crate) fn for_log(&self) -> String {
+        if self.message_is_private { self.summary() } else { self.to_string() }
     }
 }
 
@@ -95,6 +140,9 @@ impl fmt::Display for Report {
         match (self.stage, &self.tool) {
             (Stage::ToolInput, Some(tool)) => write!(f, "a call of `{tool}`")?,
             (Stage::ToolOutput, Some(tool)) => write!(f, "a result of `{tool}`")?,
+            (Stage::Input, Some(tool)) => {
+                write!(f, "a result of `{tool}` on its way to the model")?
+            }
             (stage, _) => write!(f, "the {}", stage.as_str().replace('_', " "))?,
         }
         if !self.labels.is_empty() {
@@ -122,7 +170,7 @@ pub enum Stop {
 }
 
 impl Stop {
-    /// The message for traces and logs.
+    /// The message for spans.
     pub(crate) fn summary(&self) -> String {
         match self {
             Self::Failed(report) => report.summary(),

@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::json::{self, Token};
-use super::masker::Masker;
-use super::{Check, Decision, Guard, Guardrails, Ledger, Stage, Stop, combined};
-use crate::Call;
+use super::engine::Check;
+use super::redact::{Masker, repeats_a_key};
+use super::text::Format;
+use super::{Decision, Guard, Guardrails, Pipeline, Stage, Stop, combined};
+use crate::privacy::Origin;
 use crate::tool::{Tool, ToolError};
-use crate::trace::{self, Span, SpanData};
+use crate::trace::{Span, SpanData, Status};
+use crate::{Call, Role};
 
 /// A tool, with the guardrails that are its own and the redacted values that it may have back.
 #[derive(Clone)]
@@ -51,21 +53,23 @@ impl<T: Tool + 'static> From<T> for GuardedTool {
     }
 }
 
-/// A tool at one place in a run.
+/// A tool at one place in a request.
 pub(crate) struct ToolGuard<'a> {
     pub tool: &'a GuardedTool,
     /// The name that the caller knows it by.
     pub name: &'a str,
-    /// The run's and the agent's guardrails.
+    /// The run-wide guardrails and the agent's.
     pub around: [&'a Guardrails; 2],
+    /// The confidential input guards, if a model is to read the result.
+    pub model_guards: &'a [Guard],
     pub call: &'a Call,
-    pub ledger: &'a Arc<Ledger>,
+    pub pipeline: &'a Arc<Pipeline>,
 }
 
 pub(crate) enum Admission<'a> {
     Admitted(Box<Admitted<'a>>),
     /// The call does not run, and its caller is told this.
-    Refused(String),
+    Refused(ToolResult),
 }
 
 /// A call whose arguments have passed.
@@ -77,13 +81,36 @@ pub(crate) struct Admitted<'a> {
     span: Span,
 }
 
+/// What the caller of a tool may read: its result, or what stands in its place.
+pub(crate) struct ToolResult {
+    pub text: String,
+    pub status: Status,
+}
+
+impl ToolResult {
+    pub fn error(fault: impl std::fmt::Display) -> Self {
+        Self { text: format!("Error: {fault}"), status: Status::Failed }
+    }
+
+    /// At a tool stage a rejection is a message for the model, and the run goes on.
+    fn instead_of(stop: Stop) -> Result<Self, Stop> {
+        match stop {
+            Stop::Blocked(report)
+                if report.action == Decision::Reject && report.stage != Stage::Input =>
+            {
+                Ok(Self { text: report.message.unwrap_or_default(), status: Status::Blocked })
+            }
+            Stop::TooLarge(_) => Ok(Self::error(stop)),
+            stop => Err(stop),
+        }
+    }
+}
+
 /// What came of a call that ran.
 pub(crate) struct Ran {
+    /// The tool returned a result and not an error, whatever the guardrails made of it.
     pub succeeded: bool,
-    /// A guardrail kept the result back.
-    pub is_withheld: bool,
-    /// What its caller may read.
-    pub result: Result<String, Stop>,
+    pub result: Result<ToolResult, Stop>,
 }
 
 impl<'a> ToolGuard<'a> {
@@ -91,38 +118,43 @@ impl<'a> ToolGuard<'a> {
     pub async fn admit(self, arguments: &str) -> Result<Admission<'a>, Stop> {
         let mut span = Span::start(SpanData::Function { name: self.name.into() });
         let arguments = if arguments.trim().is_empty() { "{}" } else { arguments };
-        let (refusal, message) = match span.scope(self.clear(arguments)).await {
+        let (check, guards) = self.check(Stage::ToolInput);
+        span.depend_on(self.pipeline.privacy(), check.text);
+        match span.scope(self.clear(&check, &guards, arguments)).await {
             Ok(Ok((arguments, revealed))) => {
                 span.record_text("input", || arguments.as_str().into());
-                return Ok(Admission::Admitted(Box::new(Admitted {
+                Ok(Admission::Admitted(Box::new(Admitted {
                     guard: self,
                     arguments,
                     revealed,
                     span,
-                })));
+                })))
             }
             Ok(Err(fault)) => {
-                // It can quote arguments that no guardrail has read.
-                trace::forget_value(&fault);
-                ("the arguments are not valid".into(), format!("Error: {fault}"))
+                self.pipeline.privacy().add_argument_fault(&fault);
+                span.fail("the arguments are not valid");
+                Ok(Admission::Refused(ToolResult::error(fault)))
             }
             Err(stop) => {
                 span.fail(stop.summary());
-                (stop.to_string(), rejection(stop)?)
+                ToolResult::instead_of(stop).map(Admission::Refused)
             }
-        };
-        span.fail(refusal);
-        Ok(Admission::Refused(message))
+        }
     }
 
     /// The arguments as they were cleared and as the tool gets them, or what is wrong with them.
-    async fn clear(&self, arguments: &str) -> Result<Result<(String, String), String>, Stop> {
+    async fn clear(
+        &self,
+        check: &Check,
+        guards: &[Guard],
+        arguments: &str,
+    ) -> Result<Result<(String, String), String>, Stop> {
+        self.pipeline.vault.lock().reserve(arguments);
         let revealed = match self.prepare(arguments) {
             Ok(revealed) => revealed,
             Err(fault) => return Ok(Err(fault)),
         };
-        let (check, guards) = self.check(Stage::ToolInput);
-        let cleared = check.decoded(&guards, arguments).await?;
+        let cleared = check.text(guards, arguments, Format::Json).await?;
         let revealed =
             if cleared.redactions.is_empty() { Ok(revealed) } else { self.prepare(&cleared.text) };
         Ok(revealed.map(|revealed| (cleared.text, revealed)))
@@ -132,16 +164,14 @@ impl<'a> ToolGuard<'a> {
     fn prepare(&self, arguments: &str) -> Result<String, String> {
         let revealed = match &self.tool.reveal[..] {
             [] => arguments.into(),
-            labels => self.ledger.vault.lock().reveal(arguments, labels).map_err(|placeholder| {
+            labels => self.pipeline.vault.lock().reveal(arguments, labels).map_err(|placeholder| {
                 format!("the value behind {placeholder} is no longer known; ask the user for it again")
             })?,
         };
         let value: Value = serde_json::from_str(&revealed)
             .map_err(|error| format!("the arguments are not valid JSON: {error}"))?;
         // Parsers differ on which of two equal keys counts, so the schema may have judged the other.
-        if json::tokens(&revealed).filter(|token| matches!(token, Token::Key(_))).count()
-            != count_keys(&value)
-        {
+        if repeats_a_key(&revealed, &value) {
             return Err("the arguments repeat a key".into());
         }
         let fit = self.tool.tool.definition().parameters.check(&value);
@@ -151,8 +181,43 @@ impl<'a> ToolGuard<'a> {
 
     fn check(&self, stage: Stage) -> (Check, Vec<Guard>) {
         let check =
-            Check { tool: Some(self.name.into()), ..Check::new(stage, self.call, self.ledger) };
-        (check, combined(stage, self.around.into_iter().chain([&self.tool.guardrails])))
+            self.pipeline.check(stage, Origin::New, self.call).of_tool(self.name.to_owned());
+        let lists = self.around.into_iter().chain([&self.tool.guardrails]);
+        (check, combined(lists.map(|guardrails| guardrails.at(stage))))
+    }
+
+    /// Masks the values that the tool was given, where its result or its error repeats them.
+    fn mask(&self, outcome: Result<String, ToolError>) -> Result<String, ToolError> {
+        let labels = &self.tool.reveal;
+        let mask = |text: &str| {
+            let mut vault = self.pipeline.vault.lock();
+            let masker = Masker::new(&vault, |label| labels.contains(label));
+            let too_many =
+                || ToolError::Broke("there are too many values to mask in its result".into());
+            Ok(masker.ok_or_else(too_many)?.mask(text, &mut vault))
+        };
+        match outcome {
+            _ if labels.is_empty() => outcome,
+            Ok(text) => mask(&text),
+            Err(ToolError::Reported(text)) => Err(ToolError::Reported(mask(&text)?)),
+            Err(ToolError::Broke(_)) => outcome,
+        }
+    }
+
+    /// Has the confidential input guards read `text`, but for those that have `already` done so.
+    async fn clear_for_model(
+        &self,
+        check: &Check,
+        already: &[Guard],
+        text: String,
+    ) -> Result<String, Stop> {
+        let is_new = |guard: &&Guard| !already.iter().any(|other| other.is_same(guard));
+        let guards = Vec::from_iter(self.model_guards.iter().filter(is_new).cloned());
+        if guards.is_empty() {
+            return Ok(text);
+        }
+        let check = Check { stage: Stage::Input, ..check.clone() };
+        Ok(check.text(&guards, &text, Format::Message(Role::Tool)).await?.text)
     }
 }
 
@@ -168,69 +233,50 @@ impl Admitted<'_> {
 
     /// Runs the tool, and checks what it returns. `finished` is called between the two.
     pub async fn run(mut self, finished: impl FnOnce()) -> Ran {
-        let (check, guards) = self.guard.check(Stage::ToolOutput);
-        let tool = self.guard.tool;
-        let call = Call { reveals: self.revealed != self.arguments, ..self.guard.call.clone() };
-        let outcome =
-            self.span.gated_scope(&check.gate, tool.tool.call(&self.revealed, &call)).await;
+        let Self { guard, span, revealed, arguments } = &mut self;
+        let (check, guards) = guard.check(Stage::ToolOutput);
+        span.depend_on(guard.pipeline.privacy(), check.text);
+        let call = Call { reveals: revealed != arguments, ..guard.call.clone() };
+        let outcome = span.scope(guard.tool.tool.call(revealed, &call)).await;
         finished();
-        let outcome = match (outcome, &tool.reveal[..]) {
-            (outcome, []) | (outcome @ Err(ToolError::Broke(_)), _) => outcome,
-            (Ok(text), labels) => self.mask(&text, labels),
-            (Err(ToolError::Reported(text)), labels) => {
-                self.mask(&text, labels).and_then(|text| Err(ToolError::Reported(text)))
-            }
-        };
 
-        let succeeded = outcome.is_ok();
-        let result = match &outcome {
-            Ok(text) | Err(ToolError::Reported(text)) => {
-                let cleared = self.span.scope(check.decoded(&guards, text)).await;
-                cleared.map(|cleared| cleared.text)
-            }
+        let (text, succeeded) = match guard.mask(outcome) {
+            Ok(text) => (text, true),
+            Err(ToolError::Reported(text)) => (text, false),
             Err(ToolError::Broke(cause)) => {
-                tracing::warn!("the tool `{}` failed: {cause}", self.name());
-                Ok(format!("the tool failed: {cause}"))
+                tracing::warn!("the tool `{}` failed: {cause}", guard.name);
+                span.fail(&cause);
+                let text = format!("the tool failed: {cause}");
+                span.record_text("output", || text.as_str().into());
+                return Ran { succeeded: false, result: Ok(ToolResult::error(text)) };
             }
         };
-        match (&result, outcome) {
-            (Err(stop), _) => self.span.fail(stop.summary()),
-            (_, Err(ToolError::Broke(cause))) => self.span.fail(cause),
-            (_, Err(ToolError::Reported(_))) => self.span.fail("the tool returned an error"),
-            (_, Ok(_)) => {}
-        }
-        if let Ok(text) = &result {
-            self.span.record_text("output", || text.as_str().into());
-        }
-        let result = result.map(|text| if succeeded { text } else { format!("Error: {text}") });
-        Ran { succeeded, is_withheld: result.is_err(), result: result.or_else(rejection) }
-    }
-
-    fn mask(&self, text: &str, labels: &[String]) -> Result<String, ToolError> {
-        let mut vault = self.guard.ledger.vault.lock();
-        let masker = Masker::new(&vault, |label| labels.contains(label));
-        let masked = masker.map(|masker| masker.mask(text, &mut vault));
-        masked.ok_or_else(|| {
-            ToolError::Broke("there are too many values to mask in its result".into())
-        })
-    }
-}
-
-/// At a tool stage a rejection is a message for the model, and the run goes on.
-fn rejection(stop: Stop) -> Result<String, Stop> {
-    match stop {
-        Stop::Blocked(report) if report.action == Decision::Reject => {
-            Ok(report.message.unwrap_or_default())
-        }
-        Stop::TooLarge(_) => Ok(format!("Error: {stop}")),
-        stop => Err(stop),
-    }
-}
-
-fn count_keys(value: &Value) -> usize {
-    match value {
-        Value::Object(fields) => fields.len() + fields.values().map(count_keys).sum::<usize>(),
-        Value::Array(items) => items.iter().map(count_keys).sum(),
-        _ => 0,
+        let clearing = async {
+            let cleared = check.text(&guards, &text, Format::Json).await?;
+            guard.clear_for_model(&check, &guards, cleared.text).await
+        };
+        let result = match span.scope(clearing).await {
+            Ok(text) => {
+                span.record_text("output", || text.as_str().into());
+                if succeeded {
+                    Ok(ToolResult { text, status: Status::Completed })
+                } else {
+                    span.fail("the tool returned an error");
+                    Ok(ToolResult::error(text))
+                }
+            }
+            Err(stop) => {
+                span.fail(stop.summary());
+                // A rejection's message can quote the result.
+                let replacing = async {
+                    let ToolResult { text, status } = ToolResult::instead_of(stop)?;
+                    let text = guard.clear_for_model(&check, &[], text).await?;
+                    guard.pipeline.privacy().add_rejection(&text);
+                    Ok(ToolResult { text, status })
+                };
+                span.scope(replacing).await
+            }
+        };
+        Ran { succeeded, result }
     }
 }

@@ -5,6 +5,7 @@ mod anthropic_reply;
 mod body;
 mod chat;
 mod chat_reply;
+mod chunks;
 mod dialect;
 mod endpoint;
 mod http;
@@ -22,8 +23,8 @@ use std::num::NonZeroU32;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use tokio::sync::mpsc::UnboundedSender;
 
+pub use chunks::{ChunkReader, Chunks, ReaderGone};
 pub use endpoint::{Api, Endpoint, InvalidEndpoint};
 pub use http::HttpModel;
 pub(crate) use http::RawReply;
@@ -56,9 +57,6 @@ pub trait Model: Send + Sync {
         chunks: Option<Chunks>,
     ) -> Result<Reply, ModelError>;
 }
-
-/// Where a model sends its text as it writes it.
-pub type Chunks = UnboundedSender<String>;
 
 /// What a model is asked.
 #[derive(Clone, Copy)]
@@ -114,7 +112,7 @@ impl ModelError {
 }
 
 /// How a model should write. What is not set is left to the server.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
     /// How freely it samples.

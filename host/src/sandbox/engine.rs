@@ -15,7 +15,7 @@ use super::limits::{
 };
 use super::slots::{Slots, TOTAL_SLOTS};
 use super::state::StoreData;
-use super::{Observer, SandboxOptions, bindings, files, http};
+use super::{Observer, SandboxOptions, bindings, files, request_line};
 
 /// How long a guest keeps its thread before others get a turn.
 const TIME_SLICE: Duration = Duration::from_millis(2);

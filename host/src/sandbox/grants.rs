@@ -9,6 +9,7 @@ use url::{Host, Url};
 
 use super::Origin;
 use super::address::is_public;
+use crate::privacy::{QuoteMatcher, WITHHELD};
 use crate::text::excerpt;
 
 /// What an operator lets a plugin do. The default is nothing.
@@ -191,10 +192,10 @@ impl Denial {
         Self { grant: "allow.conversation", item: None }
     }
 
-    /// The denial with its item withheld, if that shares a word with `text`.
+    /// The denial with its item withheld, if that quotes `text`.
     pub(super) fn not_quoting(&self, text: &str) -> Self {
-        let item = crate::trace::unquoted(self.item.clone().into(), text);
-        Self { grant: self.grant, item: item.as_str().map(Into::into) }
+        let quotes = self.item.as_ref().is_some_and(|item| QuoteMatcher::new([text]).is_in(item));
+        if quotes { Self::of(self.grant, WITHHELD) } else { self.clone() }
     }
 
     /// The grant's key, such as `allow.http`.

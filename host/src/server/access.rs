@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::failure::Failure;
 use crate::Context;
-use crate::config::{Audience, KeyTable, ServerTable};
+use crate::config::{ApiKey, Audience, ServerConfig};
 use crate::deployment::Deployment;
 use crate::trace::TraceOptions;
 
@@ -18,7 +18,7 @@ const MAX_NAME_BYTES: usize = 200;
 pub fn refuse_foreign(
     headers: &HeaderMap,
     audience: Audience,
-    server: &ServerTable,
+    server: &ServerConfig,
 ) -> Result<(), Failure> {
     let forbidden = |code, message| Err(Failure::new(StatusCode::FORBIDDEN, code, message));
     let host = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
@@ -46,7 +46,7 @@ pub fn refuse_foreign(
 pub fn authenticate<'a>(
     headers: &HeaderMap,
     deployment: &'a Deployment,
-) -> Result<Option<&'a KeyTable>, Failure> {
+) -> Result<Option<&'a ApiKey>, Failure> {
     let served_targets = deployment.served_targets();
     if served_targets.is_open {
         return Ok(None);
@@ -77,7 +77,7 @@ impl Caller {
                 .map_err(|_| Failure::invalid("`X-Banister-Context` must be a JSON object"))?,
             None => Map::new(),
         };
-        let allowed = &deployment.config().file.server.client_context;
+        let allowed = &deployment.config().server.client_context;
         if !context.keys().all(|name| allowed.contains(name)) {
             return Err(Failure::invalid(format!(
                 "`X-Banister-Context` may set only the keys in `server.client_context`: {allowed:?}"

@@ -4,10 +4,12 @@ use futures::StreamExt;
 use serde_json::{Map, Value};
 
 use super::failure::Failure;
-use super::protocol::{Protocol, is_set};
+use super::protocol::{Protocol, is_set, place_of};
 use super::reply_encoder::{Ending, ReplyEncoder};
 use super::request_limits::Job;
 use super::sse_writer::SseWriter;
+use crate::agent::Input;
+use crate::guard::{Place, Source};
 use crate::{Event, Message, Role, Run, RunError, RunResult, Usage};
 
 const OWN_TOOLS: &str =
@@ -20,24 +22,20 @@ pub fn prepare(
     body: Map<String, Value>,
 ) -> Result<Run, Failure> {
     let Job { deployment, caller, .. } = job;
-    let run = deployment.runner().run(conversation(protocol, body)?).agent(agent);
-    let run = run.context(caller.context.clone()).trace(caller.trace.clone());
+    let input = conversation(protocol, body, deployment.config().server.trust_system_prompt)?;
+    let run = deployment.runner().run_with(job.options(None), input).agent(agent);
     Ok(match &caller.session {
         Some(id) => run.session(deployment.served_targets().sessions.session(&caller.owner, id)),
         None => run,
     })
 }
 
-pub async fn whole(job: &Job, run: Run, answer: &ReplyEncoder) -> Result<Value, Failure> {
-    let outcome = run.await;
-    let summary = outcome.as_ref().map_or_else(|error| &*error.summary, |result| &result.summary);
-    summary.guardrails.iter().for_each(|report| job.metrics.count_verdict(report));
-    let (text, ending, usage) = conclude(outcome)?;
+pub async fn whole(run: Run, answer: &ReplyEncoder) -> Result<Value, Failure> {
+    let (text, ending, usage) = conclude(run.await)?;
     Ok(answer.whole(&text, ending, usage))
 }
 
 pub async fn stream(
-    job: &Job,
     run: Run,
     mut answer: ReplyEncoder,
     sink: &mut SseWriter,
@@ -50,7 +48,6 @@ pub async fn stream(
             }
             Event::Text(text) => answer.write_paragraph(sink, &text),
             Event::MessageEnd => in_message = false,
-            Event::Guardrail(report) => job.metrics.count_verdict(&report),
             Event::Done(outcome) => {
                 let (text, ending, usage) = conclude(*outcome)?;
                 if ending == Ending::Rejected {
@@ -82,7 +79,11 @@ fn conclude(outcome: Result<RunResult, RunError>) -> Result<(String, Ending, Usa
     }
 }
 
-fn conversation(protocol: Protocol, mut body: Map<String, Value>) -> Result<Vec<Message>, Failure> {
+fn conversation(
+    protocol: Protocol,
+    mut body: Map<String, Value>,
+    trusts_system_prompt: bool,
+) -> Result<Input, Failure> {
     if ["tools", "functions"].iter().any(|name| body.get(*name).is_some_and(is_set)) {
         return Err(Failure::invalid(OWN_TOOLS));
     }
@@ -93,20 +94,30 @@ fn conversation(protocol: Protocol, mut body: Map<String, Value>) -> Result<Vec<
     let instructions =
         body.get("instructions").and_then(Value::as_str).filter(|text| !text.is_empty());
     let mut messages = Vec::from_iter(instructions.map(Message::user));
+    let mut places = Vec::from_iter(instructions.map(|_| Place::Instructions));
     match (protocol, body.swap_remove(field)) {
-        (Protocol::Responses, Some(Value::String(text))) => messages.push(Message::user(text)),
+        (Protocol::Responses, Some(Value::String(text))) => {
+            messages.push(Message::user(text));
+            places.push(Place::Message(0));
+        }
         (_, Some(Value::Array(items))) => {
-            for item in &items {
+            for (index, item) in items.iter().enumerate() {
                 messages.push(message(item)?);
+                places.push(place_of(item, index));
             }
         }
         _ => return Err(Failure::invalid(format!("`{field}` must be a list of messages"))),
     }
-    // Or the question could stand in the agent's own voice, which only confidential guardrails read.
+    // A last message of the assistant's could hold the question, and only confidential guardrails
+    // would read it.
     if messages.last().is_none_or(|last| last.role != Role::User) {
         return Err(Failure::invalid(format!("`{field}` must end with a message of the user's")));
     }
-    Ok(messages)
+    let source = |(message, place): (&Message, Place)| Source {
+        place: Some(place),
+        is_trusted: message.role != Role::User || trusts_system_prompt && place.is_system(),
+    };
+    Ok(Input { sources: messages.iter().zip(places).map(source).collect(), messages })
 }
 
 fn message(item: &Value) -> Result<Message, Failure> {

@@ -6,9 +6,11 @@ use serde_json::{Value, json};
 
 use super::failure::Failure;
 use super::request_limits::AdmittedRequest;
+use crate::agent::RequestOptions;
 use crate::deployment::{Deployment, Target};
-use crate::guard::{Guard, Guardrails, Stage, Stop, combined};
+use crate::guard::{Guard, Stage, Stop, combined};
 use crate::text::suggest;
+use crate::trace::Tracing;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,9 +31,9 @@ pub async fn check(AdmittedRequest { body, job }: AdmittedRequest) -> Result<Jso
     })?;
     let stage = stage.unwrap_or(Stage::Input);
     let guards = choose(&job.deployment, stage, &guardrails)?;
-    let context = job.caller.context.clone();
-    let checked = job.deployment.runner().check_in(context, stage, &guards, &text).await;
-    checked.guardrails.iter().for_each(|report| job.metrics.count_verdict(report));
+    // The answer lists the monitors' verdicts, and a check leaves no trace.
+    let options = RequestOptions { background: None, tracing: Tracing::Off, ..job.options(None) };
+    let checked = job.deployment.runner().check_with(options, stage, &guards, &text).await;
     if let Err(stop @ (Stop::Failed(_) | Stop::TooLarge(_))) = checked.outcome {
         return Err(stop.into());
     }
@@ -49,7 +51,8 @@ fn choose(deployment: &Deployment, stage: Stage, names: &[String]) -> Result<Vec
     };
     if names.is_empty() {
         let own = runner.default_agent().and_then(of_exposed);
-        let guards = combined(stage, [runner.guardrails()].into_iter().chain(own));
+        let guards =
+            combined([runner.guardrails()].into_iter().chain(own).map(|set| set.at(stage)));
         if guards.is_empty() {
             return Err(Failure::invalid(format!("no guardrail is configured at `{stage}`")));
         }
@@ -60,7 +63,7 @@ fn choose(deployment: &Deployment, stage: Stage, names: &[String]) -> Result<Vec
         [runner.guardrails()].into_iter().chain(targets.keys().filter_map(|name| of_exposed(name)));
     let offered =
         Vec::from_iter(sets.flat_map(|set| Stage::ALL.into_iter().flat_map(|at| set.at(at))));
-    let mut chosen = Guardrails::default();
+    let mut chosen = Vec::new();
     for name in names {
         let Some(&guard) = offered.iter().find(|guard| guard.name() == name) else {
             let advice =
@@ -69,7 +72,7 @@ fn choose(deployment: &Deployment, stage: Stage, names: &[String]) -> Result<Vec
                 "`guardrails` names one that is not offered; {advice}"
             )));
         };
-        chosen.add(stage, guard.clone());
+        chosen.push(guard.clone());
     }
-    Ok(combined(stage, [&chosen]))
+    Ok(combined([&*chosen]))
 }

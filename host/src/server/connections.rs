@@ -14,16 +14,17 @@ use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
-use tokio::time::{Sleep, sleep, timeout};
+use tokio::time::{Instant, Sleep, sleep, timeout_at};
 
 use crate::deployment::Live;
 
+/// Serves until `stop`, and drains. Returns the time at which the drain is to be over.
 pub async fn serve(
     mut listener: TcpListener,
     router: Router,
     live: &Live,
     stop: impl Future<Output = ()>,
-) {
+) -> Instant {
     let (graceful, mut connections, mut stop) =
         (GracefulShutdown::new(), JoinSet::new(), pin!(stop));
     loop {
@@ -34,7 +35,7 @@ pub async fn serve(
         };
         // Without this a stream's small events wait for each other. It fails only on a dead socket.
         let _ = stream.set_nodelay(true);
-        let limit = live.current().config().file.server.client_timeout();
+        let limit = live.current().config().server.client_timeout;
         let mut builder = Builder::new(TokioExecutor::new()).http1_only();
         builder.http1().timer(TokioTimer::new()).header_read_timeout(limit);
         let socket = TokioIo::new(WriteTimeout { stream, limit, stalled: None });
@@ -44,12 +45,14 @@ pub async fn serve(
 
     drop(listener);
     tracing::info!("stopping once the requests in progress are done");
-    let limit = live.current().config().file.server.drain_timeout();
-    if timeout(limit, graceful.shutdown()).await.is_err() {
+    let limit = live.current().config().server.drain_timeout;
+    let deadline = Instant::now() + limit;
+    if timeout_at(deadline, graceful.shutdown()).await.is_err() {
         let limit = humantime::format_duration(limit);
         tracing::warn!("cancelling the requests that are not done after {limit}");
     }
     connections.shutdown().await;
+    deadline
 }
 
 /// A socket that gives up on a client which has stopped reading.

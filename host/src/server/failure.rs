@@ -6,9 +6,16 @@ use http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, StatusCode};
 use serde_json::{Value, json};
 
-use crate::guard::{Decision, Stage, Stop};
+use crate::agent::RequestError;
+use crate::guard::{Decision, Place, Stage, Stop};
 use crate::model::ModelError;
+use crate::trace::Status;
 use crate::{Cause, RunError};
+
+const BLOCKED: &str = "guardrail_blocked";
+
+const SYSTEM_PROMPT_ADVICE: &str = "; the cause is in the system prompt or the tool definitions, \
+    which under `server.trust_system_prompt = true` only confidential guardrails read";
 
 /// Why a request got no answer. The message quotes no text that a guardrail did not clear.
 #[derive(Debug)]
@@ -21,6 +28,9 @@ pub struct Failure {
     is_rejection: bool,
     /// A tool has run, and would run again if the request were repeated.
     took_effect: bool,
+    /// The part of the request that a guardrail blocked, and its name in the client's API.
+    pub place: Option<Place>,
+    pub param: Option<String>,
 }
 
 impl Failure {
@@ -32,7 +42,16 @@ impl Failure {
             _ => "server_error",
         };
         let (code, message) = (code.into(), message.into());
-        Self { status, kind, code, message, is_rejection: false, took_effect: false }
+        Self {
+            status,
+            kind,
+            code,
+            message,
+            is_rejection: false,
+            took_effect: false,
+            place: None,
+            param: None,
+        }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -50,18 +69,21 @@ impl Failure {
     }
 
     pub fn to_json(&self) -> Value {
-        let Self { kind, code, message, .. } = self;
-        json!({ "error": { "type": kind, "code": code, "message": message, "param": null } })
+        let Self { kind, code, message, param, .. } = self;
+        json!({ "error": { "type": kind, "code": code, "message": message, "param": param } })
     }
 }
 
 impl From<Cause> for Failure {
     fn from(cause: Cause) -> Self {
         if let Some(report) = cause.blocked_by() {
-            tracing::info!("{report}");
-            let message = cause.rejection().map_or_else(|| report.to_string(), Into::into);
+            let is_system = report.place.is_some_and(Place::is_system);
+            let block = format!("{report}{}", if is_system { SYSTEM_PROMPT_ADVICE } else { "" });
+            tracing::info!("{block}");
+            let message = cause.rejection().map_or(block, Into::into);
             return Self {
-                kind: cause.kind(),
+                kind: BLOCKED,
+                place: report.place,
                 is_rejection: report.action == Decision::Reject
                     && matches!(report.stage, Stage::Input | Stage::Output),
                 ..Self::new(StatusCode::BAD_REQUEST, &report.guardrail, message)
@@ -84,15 +106,19 @@ impl From<Cause> for Failure {
                 _ => StatusCode::BAD_GATEWAY,
             }),
             Cause::Session(_) => {
-                // The store has seen only cleared text, but where it lives is not for a client.
-                tracing::warn!("{cause}");
                 let message = "the session store failed; the server's log says why";
-                return Self::new(StatusCode::SERVICE_UNAVAILABLE, cause.kind(), message);
+                Self::new(StatusCode::SERVICE_UNAVAILABLE, cause.kind(), message)
             }
             _ => failure(StatusCode::INTERNAL_SERVER_ERROR),
         };
-        tracing::warn!("{}", cause.summary());
+        tracing::warn!("{}", cause.for_log());
         failure
+    }
+}
+
+impl RequestError for Failure {
+    fn status(&self) -> Status {
+        if self.kind == BLOCKED { Status::Blocked } else { Status::Failed }
     }
 }
 

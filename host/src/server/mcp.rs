@@ -1,5 +1,7 @@
 //! A deployment's sandboxed tools, behind their guardrails, for any MCP client.
 
+use std::sync::Arc;
+
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
@@ -12,18 +14,20 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Map, Value};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::task::JoinSet;
+use tokio::time::Instant;
 
 use crate::Cause;
-use crate::agent::{ToolAnswer, Toolset};
+use crate::agent::{Background, RequestOptions, ToolAnswer, Toolset};
 use crate::deployment::Live;
 use crate::tool::Definition;
-use crate::trace::TraceOptions;
+use crate::trace::{TraceOptions, Tracing};
 
 /// Offers the [`toolset`](crate::deployment::Deployment::toolset) of a deployment to one client.
 pub struct McpServer {
     live: Live,
     context: Map<String, Value>,
     trace: TraceOptions,
+    background: Arc<Background>,
     announcers: parking_lot::Mutex<JoinSet<()>>,
 }
 
@@ -33,7 +37,7 @@ impl McpServer {
     pub fn new(live: Live, context: Map<String, Value>) -> Self {
         let group_id = Some(format!("mcp_{:016x}", rand::random::<u64>()));
         let trace = TraceOptions { group_id, ..TraceOptions::from("MCP tool call") };
-        Self { live, context, trace, announcers: Default::default() }
+        Self { live, context, trace, background: Arc::default(), announcers: Default::default() }
     }
 
     /// Speaks the protocol until the client closes `input`.
@@ -42,8 +46,15 @@ impl McpServer {
         input: impl AsyncRead + Send + Unpin + 'static,
         output: impl AsyncWrite + Send + Unpin + 'static,
     ) -> anyhow::Result<()> {
+        let (live, background) = (self.live.clone(), self.background.clone());
         match self.serve((input, output)).await {
-            Ok(running) => Ok(running.waiting().await.map(drop)?),
+            Ok(running) => {
+                running.waiting().await?;
+                background
+                    .drain(Instant::now() + live.current().config().server.drain_timeout)
+                    .await;
+                Ok(())
+            }
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             // The error would quote the message, which nothing has checked.
             Err(ServerInitializeError::ExpectedInitializeRequest(_)) => {
@@ -79,12 +90,13 @@ impl ServerHandler for McpServer {
         let no_tools = || ErrorData::invalid_params("no tool is offered", None);
         let toolset = deployment.toolset().ok_or_else(no_tools)?;
         let arguments = Value::from(request.arguments.unwrap_or_default()).to_string();
-        let calling = toolset.call(
-            &request.name,
-            &arguments,
-            self.context.clone().into(),
-            self.trace.clone(),
-        );
+        let options = RequestOptions {
+            context: self.context.clone().into(),
+            tracing: Tracing::On(self.trace.clone()),
+            background: Some(self.background.clone()),
+            ..RequestOptions::default()
+        };
+        let calling = toolset.call_with(options, &request.name, &arguments);
 
         let ToolAnswer { text, is_error } = match client.ct.run_until_cancelled(calling).await {
             Some(Ok(answer)) => answer,
@@ -92,9 +104,8 @@ impl ServerHandler for McpServer {
                 return Err(ErrorData::invalid_params(fault, None));
             }
             Some(Err(cause)) => {
-                let summary = cause.summary();
-                tracing::warn!("{summary}");
-                ToolAnswer { text: format!("Error: {summary}"), is_error: true }
+                tracing::warn!("{}", cause.for_log());
+                ToolAnswer { text: format!("Error: {}", cause.summary()), is_error: true }
             }
             None => return Err(ErrorData::internal_error("the call was cancelled", None)),
         };

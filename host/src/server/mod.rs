@@ -8,6 +8,7 @@ mod failure;
 mod gateway;
 mod mcp;
 mod metrics;
+mod places;
 mod protocol;
 mod reply_encoder;
 mod request_limits;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 
 use tokio::net::{TcpListener, TcpSocket};
 
+use crate::agent::Background;
 use crate::config::{Audience, Config};
 use crate::deployment::Live;
 use crate::sandbox::Sandbox;
@@ -40,6 +42,7 @@ struct ServerState {
     live: Live,
     audience: Audience,
     metrics: Arc<Metrics>,
+    background: Arc<Background>,
 }
 
 impl Server {
@@ -56,7 +59,12 @@ impl Server {
             .map_err(|error| anyhow::anyhow!("cannot listen on {address}: {error}"))?;
         Ok(Self {
             listener,
-            state: Arc::new(ServerState { live, audience, metrics: Arc::default() }),
+            state: Arc::new(ServerState {
+                live,
+                audience,
+                metrics: Arc::default(),
+                background: Arc::default(),
+            }),
         })
     }
 
@@ -65,10 +73,12 @@ impl Server {
         self.listener.local_addr()
     }
 
-    /// Serves until `stop`. It then lets the requests in progress finish, and delivers their traces.
+    /// Serves until `stop`. It then lets the requests and monitors in progress finish, and delivers their traces.
     pub async fn run(self, stop: impl Future<Output = ()>) {
         let Self { listener, state } = self;
-        connections::serve(listener, routes::router(state.clone()), &state.live, stop).await;
+        let deadline =
+            connections::serve(listener, routes::router(state.clone()), &state.live, stop).await;
+        state.background.drain(deadline).await;
         crate::session::finish_writes().await;
         let tracer = state.live.current().runner().tracer().clone();
         // A processor's panic has been reported, and there is nothing more to stop.

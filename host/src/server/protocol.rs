@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::failure::Failure;
+use crate::guard::Place;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Protocol {
@@ -35,6 +36,12 @@ impl Protocol {
             Self::Responses => "input",
         }
     }
+}
+
+/// The place of the conversation's item at `index`.
+pub fn place_of(item: &Value, index: usize) -> Place {
+    let is_system = matches!(item["role"].as_str(), Some("system" | "developer"));
+    if is_system { Place::SystemMessage(index) } else { Place::Message(index) }
 }
 
 /// Fields that bring in text which this server never sees.

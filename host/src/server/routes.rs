@@ -10,13 +10,14 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, StatusCode};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::access::{authenticate, refuse_foreign};
 use super::failure::Failure;
+use super::places::Places;
 use super::protocol::{Protocol, refuse_what_is_held_elsewhere};
 use super::reply_encoder::ReplyEncoder;
-use super::request_limits::AdmittedRequest;
+use super::request_limits::{AdmittedRequest, Job};
 use super::sse_writer::{self, SseWriter};
 use super::{ServerState, agent, check, gateway, metrics};
 use crate::deployment::Target;
@@ -55,11 +56,8 @@ async fn check_origin_and_count(state: Shared, request: Request, next: Next) -> 
     // The path itself is the client's text.
     let route = request.extensions().get::<MatchedPath>().cloned();
     let route = route.as_ref().map_or("other", MatchedPath::as_str);
-    let welcome = refuse_foreign(
-        request.headers(),
-        state.audience,
-        &state.live.current().config().file.server,
-    );
+    let welcome =
+        refuse_foreign(request.headers(), state.audience, &state.live.current().config().server);
     let response = match welcome {
         Ok(()) => next.run(request).await,
         Err(failure) => failure.into_response(),
@@ -70,9 +68,19 @@ async fn check_origin_and_count(state: Shared, request: Request, next: Next) -> 
     response
 }
 
-async fn converse(
+async fn converse(protocol: Protocol, AdmittedRequest { body, job }: AdmittedRequest) -> Response {
+    let (places, left_out) = (Places::of(protocol, &body), job.left_out.clone());
+    let answering = answer(protocol, body, job, places).await;
+    let mut response = answering.map_err(|failure| places.locate(failure)).into_response();
+    places.add_header(&mut response, &left_out);
+    response
+}
+
+async fn answer(
     protocol: Protocol,
-    AdmittedRequest { body, job }: AdmittedRequest,
+    body: Map<String, Value>,
+    job: Job,
+    places: Places,
 ) -> Result<Response, Failure> {
     let name = body.get("model").and_then(Value::as_str);
     let name =
@@ -90,7 +98,7 @@ async fn converse(
     if !streams {
         let whole = match target {
             Target::Agent => {
-                agent::whole(&job, agent::prepare(&job, &name, protocol, body)?, &answer).await
+                agent::whole(agent::prepare(&job, &name, protocol, body)?, &answer).await
             }
             Target::Model(model) => gateway::whole(&job, &*model, protocol, body, &answer).await,
         };
@@ -101,13 +109,13 @@ async fn converse(
         let outcome = match target {
             Target::Agent => {
                 let run = agent::prepare(&job, &name, protocol, body)?;
-                agent::stream(&job, run, answer, &mut sink).await
+                agent::stream(run, answer, &mut sink).await
             }
             Target::Model(model) => {
                 gateway::stream(&job, &*model, protocol, body, answer, &mut sink).await
             }
         };
-        sink.close(outcome).await
+        sink.close(outcome.map_err(|failure| places.locate(failure))).await
     })
     .await
 }

@@ -1,152 +1,141 @@
-//! Collects a run's spans until the last of them has ended.
+//! Collects a run's spans until the last of them has ended, and then filters their text.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use futures::FutureExt;
 use parking_lot::Mutex;
 
-use super::privacy::{Gate, Scrubber};
-use super::record::{SpanRecord, Status};
-use super::span::Scope;
-use super::tracer::OpenTrace;
+use super::processor::OpenTrace;
+use super::record::{SpanData, SpanId, SpanRecord, Status};
+use crate::privacy::{PrivacyLog, TraceFilter};
 
 /// Enough for a run with one model call and a few guardrails.
 const USUAL_SPANS: usize = 8;
-/// A cancelled task is gone as soon as a thread gets to it.
-const STRAGGLER_PATIENCE: Duration = Duration::from_secs(1);
+/// How long a flush waits for cancelled tasks, which end as soon as a thread gets to them.
+const UNDELIVERED_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Runs that are over, while a task of theirs, such as a cancelled judge, still has spans open.
-static STRAGGLERS: AtomicUsize = AtomicUsize::new(0);
+static UNDELIVERED: AtomicUsize = AtomicUsize::new(0);
 
-/// Makes `run` one recording, whose text is held back until it is over. Inside another run, it
-/// joins that one's.
-///
-/// `status` says how it ended. `None` is blocked if a guardrail was triggered, and else failed.
-pub(crate) fn hold_text<F: Future>(
-    run: F,
-    status: impl FnOnce(&F::Output) -> Option<Status>,
-) -> impl Future<Output = F::Output> {
-    let mut scope = Scope::current();
-    let ending = scope.as_mut().map(|scope| {
-        let is_inner = scope.buffer.is_some();
-        let buffer = scope.buffer.get_or_insert_with(|| {
-            let state = State { spans: Vec::with_capacity(USUAL_SPANS), ..State::default() };
-            Arc::new(RunBuffer { trace: scope.trace.clone(), state: Mutex::new(state) })
-        });
-        Ending { buffer: buffer.clone(), is_inner, status: Some(Status::Cancelled) }
-    });
-    Scope::enter(scope, run).inspect(move |output| {
-        if let Some(mut ending) = ending {
-            ending.status = status(output);
-        }
-    })
-}
+/// Stands for a run that is over while a task of its own, such as a cancelled judge, still has spans
+/// open. A flush waits a moment for it to be dropped.
+pub(crate) struct Undelivered(());
 
-/// Takes `value` out of every span of the current run.
-pub(crate) fn forget_value(value: &str) {
-    with_text(|state| {
-        state.values.insert(value.into());
-    });
-}
-
-/// Takes all text out of the current run's spans.
-pub(crate) fn forget_text() {
-    with_text(|state| state.forget_text = true);
-}
-
-fn with_text(change: impl FnOnce(&mut State)) {
-    Scope::with(|scope| {
-        let buffer = scope.buffer.as_ref().filter(|_| scope.keeps_text())?;
-        change(&mut buffer.state.lock());
-        Some(())
-    });
-}
-
-/// Gives the runs that are over a moment to be delivered.
-pub(super) fn await_stragglers() {
-    let started = Instant::now();
-    while STRAGGLERS.load(Ordering::Acquire) > 0 && started.elapsed() < STRAGGLER_PATIENCE {
-        std::thread::sleep(Duration::from_millis(1));
+impl Undelivered {
+    pub fn count() -> Self {
+        UNDELIVERED.fetch_add(1, Ordering::Relaxed);
+        Self(())
     }
-}
 
-/// Dropped when the run's own future is done or cancelled.
-struct Ending {
-    buffer: Arc<RunBuffer>,
-    is_inner: bool,
-    status: Option<Status>,
-}
-
-impl Drop for Ending {
-    fn drop(&mut self) {
-        let mut state = self.buffer.state.lock();
-        if self.is_inner {
-            // The outer run's spans may hold the text that this one did not clear.
-            state.forget_text |= self.status != Some(Status::Completed);
-        } else {
-            state.status = self.status;
-            STRAGGLERS.fetch_add(1, Ordering::Relaxed);
-            state.straggler = Some(Straggler);
+    pub(super) fn wait_for_all() {
+        let started = Instant::now();
+        while UNDELIVERED.load(Ordering::Acquire) > 0 && started.elapsed() < UNDELIVERED_TIMEOUT {
+            std::thread::sleep(Duration::from_millis(1));
         }
     }
 }
 
-struct Straggler;
-
-impl Drop for Straggler {
+impl Drop for Undelivered {
     fn drop(&mut self) {
-        STRAGGLERS.fetch_sub(1, Ordering::Release);
+        UNDELIVERED.fetch_sub(1, Ordering::Release);
     }
 }
 
-/// The spans of a run in progress.
+/// The spans of a run in progress. Dropping it delivers them.
 pub(super) struct RunBuffer {
     trace: Arc<OpenTrace>,
-    state: Mutex<State>,
+    contents: Mutex<Contents>,
 }
 
 #[derive(Default)]
-struct State {
+struct Contents {
     spans: Vec<SpanRecord>,
-    /// One for each span, where the trace includes text.
-    gates: Vec<Gate>,
-    values: HashSet<String>,
-    forget_text: bool,
-    status: Option<Status>,
-    straggler: Option<Straggler>,
+    /// Those of the run's request and of any that Rust code started inside it.
+    logs: Vec<Arc<PrivacyLog>>,
+    /// One of the inner requests did not complete, and the run's spans may hold its text.
+    has_incomplete_request: bool,
+    ending: Option<(Status, Undelivered)>,
 }
 
 impl RunBuffer {
-    pub fn push(&self, span: SpanRecord, gate: Gate) {
-        if !self.trace.includes_text() {
+    pub fn new(trace: Arc<OpenTrace>) -> Self {
+        let contents = Contents { spans: Vec::with_capacity(USUAL_SPANS), ..Contents::default() };
+        Self { trace, contents: Mutex::new(contents) }
+    }
+
+    pub fn add_log(&self, log: &Arc<PrivacyLog>) {
+        if self.trace.includes_text {
+            self.contents.lock().logs.push(log.clone());
+        }
+    }
+
+    pub fn push(&self, span: SpanRecord) {
+        if !self.trace.includes_text {
             self.trace.each_processor(|processor| processor.on_span_end(&span));
         }
-        let mut state = self.state.lock();
-        state.spans.push(span);
-        state.gates.extend(self.trace.includes_text().then_some(gate));
+        self.contents.lock().spans.push(span);
+    }
+
+    pub fn end(&self, status: Status) {
+        self.contents.lock().ending = Some((status, Undelivered::count()));
+    }
+
+    pub fn end_inner_request(&self, status: Status) {
+        self.contents.lock().has_incomplete_request |= status != Status::Completed;
     }
 }
 
 impl Drop for RunBuffer {
     fn drop(&mut self) {
-        let state = self.state.get_mut();
-        if self.trace.includes_text() {
-            let scrubber = Scrubber::new(&state.values).filter(|_| !state.forget_text);
-            for (span, gate) in state.spans.iter_mut().zip(&state.gates) {
-                match &scrubber {
-                    Some(scrubber) if gate.is_open() => scrubber.scrub(span),
-                    _ => span.text.clear(),
-                }
+        let Contents { spans, logs, has_incomplete_request, ending } = self.contents.get_mut();
+        if self.trace.includes_text {
+            match TraceFilter::new(logs).filter(|_| !*has_incomplete_request) {
+                Some(filter) => filter_text(spans, &filter),
+                None => spans.iter_mut().for_each(|span| span.text.clear()),
+            }
+            for span in &*spans {
                 self.trace.each_processor(|processor| processor.on_span_end(span));
             }
         }
-        let implied = || state.spans.iter().map(Status::of).fold(Status::Failed, Ord::max);
-        let status = state.status.unwrap_or_else(implied);
-        if !state.spans.is_empty() {
-            self.trace.deliver(std::mem::take(&mut state.spans), status);
+        if !spans.is_empty() {
+            let status = ending.as_ref().map_or(Status::Cancelled, |(status, _)| *status);
+            self.trace.deliver(std::mem::take(spans), status);
         }
+    }
+}
+
+fn filter_text(spans: &mut [SpanRecord], filter: &TraceFilter) {
+    let by_id = HashMap::<SpanId, &SpanRecord>::from_iter(spans.iter().map(|span| (span.id, span)));
+    let keeps_text = Vec::from_iter(spans.iter().map(|span| {
+        let parent = |span: &&SpanRecord| by_id.get(&span.parent_id?).copied();
+        let lineage = || std::iter::successors(Some(span), parent);
+        !lineage()
+            .zip(lineage().skip(1))
+            .any(|(child, parent)| saw_uncleared_text(parent, child, filter))
+    }));
+    for (span, keeps_text) in spans.iter_mut().zip(keeps_text) {
+        if !keeps_text {
+            span.text.clear();
+        }
+        span.text.iter_mut().for_each(|(key, value)| filter.apply(key, value));
+    }
+}
+
+/// What a model, a tool or a guardrail records comes before any verdict on its text.
+fn saw_uncleared_text(parent: &SpanRecord, child: &SpanRecord, filter: &TraceFilter) -> bool {
+    match (&parent.data, &child.data) {
+        // These two children of a call are the host's own, and not the tool's.
+        (SpanData::Function { .. }, SpanData::Handoff { .. }) => false,
+        (SpanData::Function { .. }, SpanData::Guardrail { .. })
+            if filter.share_a_request([parent.id.0, child.id.0]) =>
+        {
+            false
+        }
+        (
+            SpanData::Generation { .. } | SpanData::Function { .. } | SpanData::Guardrail { .. },
+            _,
+        ) => !filter.is_cleared(parent.id.0),
+        _ => false,
     }
 }

@@ -1,66 +1,14 @@
-//! Spans in progress, and the scope that gives each its parent.
+//! Spans in progress.
 
-use std::sync::Arc;
 use std::time::SystemTime;
 
 use serde_json::{Map, Value};
 use tracing::Instrument;
 use tracing::field::Empty;
 
-use super::privacy::Gate;
-use super::record::{SpanData, SpanId, SpanRecord, Status, TraceId};
-use super::run_buffer::RunBuffer;
-use super::tracer::OpenTrace;
-
-tokio::task_local! {
-    static SCOPE: Option<Scope>;
-}
-
-/// Where a span that starts now belongs.
-#[derive(Clone)]
-pub(super) struct Scope {
-    pub trace: Arc<OpenTrace>,
-    pub parent: Option<SpanId>,
-    pub buffer: Option<Arc<RunBuffer>>,
-    pub gate: Gate,
-}
-
-impl Scope {
-    pub fn root(trace: Arc<OpenTrace>) -> Self {
-        Self { trace, parent: None, buffer: None, gate: Gate::default() }
-    }
-
-    /// Outside a run nothing would take back what a guardrail objects to later.
-    pub fn keeps_text(&self) -> bool {
-        self.buffer.is_some() && self.trace.includes_text()
-    }
-
-    pub fn current() -> Option<Self> {
-        Self::with(|scope| Some(scope.clone()))
-    }
-
-    /// Looks at the current scope, without touching the counts that other threads share.
-    pub fn with<T>(look: impl FnOnce(&Self) -> Option<T>) -> Option<T> {
-        SCOPE.try_with(|scope| look(scope.as_ref()?)).ok()?
-    }
-
-    pub fn enter<F: Future>(scope: Option<Self>, work: F) -> impl Future<Output = F::Output> {
-        SCOPE.scope(scope, work)
-    }
-}
-
-/// Keeps `work` under the current span when it moves to a task of its own.
-pub fn in_current_scope<F: Future>(work: F) -> impl Future<Output = F::Output> {
-    Scope::enter(Scope::current(), work).in_current_span()
-}
-
-pub(crate) fn untraced<F: Future>(work: F) -> impl Future<Output = F::Output> {
-    Scope::enter(None, work)
-}
-
-pub(crate) fn current_trace_id() -> Option<TraceId> {
-    Scope::with(|scope| Some(scope.trace.record.id.clone()))
-}
+use super::record::{SpanData, SpanId, SpanRecord, Status};
+use super::scope::Scope;
+use crate::privacy::{PrivacyLog, TextId};
 
 /// A step of the current trace. It ends when it is dropped. Outside a trace it records nothing.
 ///
@@ -76,7 +24,7 @@ impl Span {
     pub fn custom(name: impl Into<String>, data: Value) -> Self {
         let mut span = Self::start(SpanData::Custom { name: name.into() });
         if let Some((record, scope)) = span.open.as_deref_mut()
-            && scope.trace.includes_text()
+            && scope.trace.includes_text
         {
             record.text.insert("data".into(), data);
         }
@@ -120,19 +68,16 @@ impl Span {
         Scope::enter(self.inner_scope(), work.into_future()).instrument(self.mirror.clone())
     }
 
-    /// Like [`scope`](Self::scope), with the children's text behind `gate`.
-    pub(crate) fn gated_scope<F: Future>(
-        &self,
-        gate: &Gate,
-        work: F,
-    ) -> impl Future<Output = F::Output> + use<F> {
-        let scope = self.inner_scope().map(|scope| Scope { gate: gate.clone(), ..scope });
-        Scope::enter(scope, work).instrument(self.mirror.clone())
+    /// Lets the children of a guardrail's or a tool's span keep their text if `text` is cleared.
+    pub(crate) fn depend_on(&self, log: &PrivacyLog, text: TextId) {
+        if let Some((record, _)) = self.open.as_deref().filter(|(_, scope)| scope.keeps_text()) {
+            log.add_span(text, record.id.0);
+        }
     }
 
     /// Starts a span inside this one.
     pub(crate) fn child(&self, start: impl FnOnce() -> Self) -> Self {
-        self.mirror.in_scope(|| SCOPE.sync_scope(self.inner_scope(), start))
+        self.mirror.in_scope(|| Scope::enter_sync(self.inner_scope(), start))
     }
 
     fn inner_scope(&self) -> Option<Scope> {
@@ -167,7 +112,7 @@ impl Span {
         }
     }
 
-    /// Records cleared conversation text, if the trace includes any.
+    /// Records conversation text, if the trace includes any. The run's end filters it.
     pub(crate) fn record_text(&mut self, key: &str, text: impl FnOnce() -> Value) {
         if let Some((record, scope)) = self.open.as_deref_mut()
             && scope.keeps_text()
@@ -191,7 +136,7 @@ impl Drop for Span {
         self.stop_clock();
         let Some((record, scope)) = self.open.take().map(|open| *open) else { return };
         match &scope.buffer {
-            Some(buffer) => buffer.push(record, scope.gate),
+            Some(buffer) => buffer.push(record),
             None => {
                 scope.trace.each_processor(|processor| processor.on_span_end(&record));
                 let status = Status::of(&record);

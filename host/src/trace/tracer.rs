@@ -1,40 +1,14 @@
-//! Starting traces, and handing them to processors.
+//! Starting traces.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 
 use serde_json::{Map, Value};
 
-use super::record::{Recording, SpanRecord, Status, TraceId, TraceRecord};
-use super::run_buffer;
-use super::span::Scope;
-
-/// Receives traces and spans. It is called in the midst of a run, so it must not block.
-pub trait Processor: Send + Sync {
-    /// A trace has started.
-    fn on_trace_start(&self, _trace: &TraceRecord) {}
-
-    /// A trace has ended, after all of its spans.
-    fn on_trace_end(&self, _trace: &TraceRecord) {}
-
-    /// A span has started. It has no text yet.
-    fn on_span_start(&self, _span: &SpanRecord) {}
-
-    /// A span has ended. Where text is included, this waits for the end of the span's run.
-    fn on_span_end(&self, _span: &SpanRecord) {}
-
-    /// A run has ended, and these are its spans. A span outside any run comes alone.
-    fn on_recording(&self, _recording: &Arc<Recording>) {}
-
-    /// How many spans it has given up on.
-    fn dropped_spans(&self) -> u64 {
-        0
-    }
-
-    /// Delivers what is queued, waiting a short while at most.
-    fn flush(&self) {}
-}
+use super::processor::{OpenTrace, Processor};
+use super::record::{TraceId, TraceRecord};
+use super::run_buffer::Undelivered;
+use super::scope::Scope;
 
 /// Starts traces, and knows where they go. The default has no processor, and records nothing.
 #[derive(Clone, Default)]
@@ -62,7 +36,7 @@ impl Tracer {
     /// Delivers what the processors have queued.
     pub fn flush(&self) {
         let Some((first, others)) = self.processors.split_first() else { return };
-        run_buffer::await_stragglers();
+        Undelivered::wait_for_all();
         // At once, so that the waits for dead servers do not add up.
         std::thread::scope(|scope| {
             for processor in others {
@@ -79,8 +53,12 @@ impl Tracer {
 
     /// Starts a trace. Runs in its [`scope`](Trace::scope) join it instead of starting their own.
     pub fn start(&self, options: TraceOptions) -> Trace {
+        Trace(self.open(options))
+    }
+
+    pub(super) fn open(&self, options: TraceOptions) -> Option<Arc<OpenTrace>> {
         if self.processors.is_empty() || disabled_by_environment() {
-            return Trace(None);
+            return None;
         }
         let record = TraceRecord {
             id: options.id.unwrap_or_else(TraceId::random),
@@ -89,9 +67,11 @@ impl Tracer {
             metadata: options.metadata,
             started_at: SystemTime::now(),
         };
-        self.processors.iter().for_each(|processor| processor.on_trace_start(&record));
-        let (record, tracer) = (Arc::new(record), self.clone());
-        Trace(Some(Arc::new(OpenTrace { record, tracer, has_recorded: AtomicBool::new(false) })))
+        Some(Arc::new(OpenTrace::start(
+            record,
+            self.processors.clone(),
+            self.include_sensitive_data,
+        )))
     }
 }
 
@@ -140,36 +120,4 @@ impl Trace {
 
     /// Ends the trace.
     pub fn finish(self) {}
-}
-
-pub(super) struct OpenTrace {
-    pub record: Arc<TraceRecord>,
-    tracer: Tracer,
-    has_recorded: AtomicBool,
-}
-
-impl OpenTrace {
-    pub fn includes_text(&self) -> bool {
-        self.tracer.include_sensitive_data
-    }
-
-    pub fn deliver(&self, spans: Vec<SpanRecord>, status: Status) {
-        let recording = Arc::new(Recording {
-            trace: self.record.clone(),
-            is_first: !self.has_recorded.swap(true, Ordering::Relaxed),
-            status,
-            spans,
-        });
-        self.each_processor(|processor| processor.on_recording(&recording));
-    }
-
-    pub fn each_processor(&self, notify: impl Fn(&dyn Processor)) {
-        self.tracer.processors.iter().for_each(|processor| notify(&**processor));
-    }
-}
-
-impl Drop for OpenTrace {
-    fn drop(&mut self) {
-        self.each_processor(|processor| processor.on_trace_end(&self.record));
-    }
 }

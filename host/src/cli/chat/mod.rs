@@ -6,12 +6,12 @@ use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
 use banister::deployment::Live;
-use banister::guard::{Decision, Report, Stage};
 use banister::session::{MemorySession, Session};
 use banister::text::excerpt;
 use banister::{Context, Event, Run, RunError, RunResult};
 use futures::StreamExt;
 
+use super::exit::is_news;
 use super::help::examples;
 use super::output::Output;
 use super::run_options::RunOptions;
@@ -114,9 +114,8 @@ impl Chat {
                 &error.summary
             }
         };
-        // A handoff that the history does not hold has not happened.
-        if !summary.messages.is_empty() {
-            self.agent.clone_from(&summary.agent);
+        if let Some(agent) = summary.handed_to() {
+            self.agent = agent;
         }
         Ok(Exit::report_run(&outcome))
     }
@@ -159,14 +158,5 @@ impl Transcript {
         }
         log::say(style::ASIDE, label, text);
         Ok(())
-    }
-}
-
-/// Whether a verdict is worth a line. One that ends the run is told as the run's end.
-fn is_news(report: &Report) -> bool {
-    match report.action {
-        Decision::Redact | Decision::Monitor => true,
-        Decision::Reject => matches!(report.stage, Stage::ToolInput | Stage::ToolOutput),
-        Decision::Allow | Decision::Tripwire | Decision::Failed => false,
     }
 }

@@ -32,7 +32,7 @@ pub struct Args {
 
 impl Args {
     pub async fn execute(self, project: &Project) -> anyhow::Result<Exit> {
-        let Self { source: source, name, sha256, replace } = self;
+        let Self { source, name, sha256, replace } = self;
         let config = project.config_or_empty()?;
         let addition = Addition { source, name, sha256, replace };
         let added = authoring::add(&config, addition, &project.sandbox()?).await?;

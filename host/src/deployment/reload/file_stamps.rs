@@ -9,8 +9,8 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::config::Config;
-use crate::deployment::catalog::{plugin_directories, plugins_in, source_path};
+use crate::config::{Config, PluginLocation};
+use crate::deployment::catalog::plugins_in;
 
 /// What a configuration is loaded from.
 #[derive(Clone, PartialEq, Eq)]
@@ -33,10 +33,17 @@ pub struct Stamp {
 
 impl Inputs {
     pub fn of(config: &Config) -> Self {
-        let named = config.file.plugins.values().filter_map(|table| source_path(config, table));
+        let named = config.plugins.values().filter_map(|plugin| match &plugin.location {
+            Some(PluginLocation::File(path)) => Some(path.clone()),
+            _ => None,
+        });
         Self {
             files: named.chain(config.scripts()).chain([config.path().into()]).collect(),
-            directories: plugin_directories(config).into_iter().map(|(_, path)| path).collect(),
+            directories: config
+                .plugin_directories
+                .iter()
+                .map(|directory| directory.path.clone())
+                .collect(),
         }
     }
 

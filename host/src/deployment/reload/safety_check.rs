@@ -1,8 +1,9 @@
 //! Sets that load well, and yet have lost a guardrail by accident.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
-use crate::config::ConfigError;
+use crate::config::{ConfigError, PluginLocation};
 use crate::deployment::Deployment;
 use crate::sandbox::Plugin;
 
@@ -13,9 +14,9 @@ const END: &str = "# end";
 /// `is_whole`: the configuration is known to be all there.
 pub fn check(served: &Deployment, next: &Deployment, is_whole: bool) -> Result<(), ConfigError> {
     check_files(served, next)?;
-    let last_line = next.config.source.text().trim_end().lines().next_back();
+    let last_line = next.config.last_line();
     // A file with nothing in it is an accident, however it came.
-    let is_empty = next.config.source.keys().is_empty();
+    let is_empty = next.config.written_keys().is_empty();
     if is_whole && !is_empty || last_line == Some(END) {
         return Ok(());
     }
@@ -25,24 +26,28 @@ pub fn check(served: &Deployment, next: &Deployment, is_whole: bool) -> Result<(
             "it may be half-written, since it now ends before `{key}`; \
              if that is meant, {signal}add the last line `{END}`"
         );
-        Err(next.config.source.error(&[], fault))
+        Err(next.config.error(&[], fault))
     })
 }
 
 /// Without its file, a name falls through to a later directory or to a bundled plugin.
 fn check_files(served: &Deployment, next: &Deployment) -> Result<(), ConfigError> {
-    let (before, after) = (&served.config.file, &next.config.file);
+    let (before, after) = (&served.config, &next.config);
     for name in guardrails(next).map(Plugin::name) {
-        let [was, is] = [before, after].map(|file| file.plugins.get(name)?.source.as_ref());
+        let [was, is] = [before, after].map(|config| config.plugins.get(name)?.location.as_ref());
         if let Some(path) = served.files.get(name)
             && next.files.get(name) != Some(path)
             && !path.exists()
             && was == is
-            && before.plugin_dirs == after.plugin_dirs
+            && before.plugin_directories == after.plugin_directories
         {
             let other = match next.files.get(name) {
                 Some(file) => file.strip_prefix(next.config.directory()).unwrap_or(file).into(),
-                None => std::path::PathBuf::from(format!("builtin:{}", is.map_or(name, |is| is))),
+                None => {
+                    let source =
+                        if let Some(PluginLocation::Named(source)) = is { source } else { name };
+                    PathBuf::from(format!("builtin:{source}"))
+                }
             };
             let fault = format!(
                 "{} is gone, and another plugin would stand in as the guardrail `{name}`; \
@@ -60,7 +65,7 @@ fn check_files(served: &Deployment, next: &Deployment) -> Result<(), ConfigError
 /// TOML has no closing mark, so a file that is cut between two lines still parses. A key that is
 /// gone from before one that remains was taken out on purpose.
 fn missing_end(served: &Deployment, next: &Deployment) -> Option<String> {
-    let [before, after] = [served, next].map(|set| set.config.source.keys());
+    let [before, after] = [served, next].map(|set| set.config.written_keys());
     let with_tables = after.iter().flat_map(|(_, key)| (1..=key.len()).map(|depth| &key[..depth]));
     let after: HashSet<_> = with_tables.collect();
     let last_kept =
@@ -75,10 +80,10 @@ fn protects(key: &[String], next: &Deployment) -> bool {
         ["plugins", name, "guardrails", ..] => next.plugins.contains_key(name),
         [_, _, "guardrails", ..] => true,
         ["plugins", name, ..] => guardrails(next).any(|plugin| plugin.name() == name),
-        // With no agent, a server exposes the models themselves.
+        // With no default agent, a server exposes the models themselves.
         ["agents", name, ..] => {
             let judges = |plugin: &Plugin| plugin.grants().agents.iter().any(|agent| agent == name);
-            next.config.file.agents.is_empty() || guardrails(next).any(judges)
+            next.config.default_agent().is_none() || guardrails(next).any(judges)
         }
         _ => false,
     }

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use super::field_classes::drop_echoes;
 use super::guarded_exchange::{GuardedExchange, StreamedText};
-use super::{Fields, MAX_STREAMED_TEXTS, Relay, broken_stream, field};
+use super::relay::{MAX_STREAMED_TEXTS, Relay, broken_stream};
+use super::{Fields, field};
 use crate::server::failure::Failure;
 use crate::server::sse_writer::SseWriter;
 

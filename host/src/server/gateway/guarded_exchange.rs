@@ -7,17 +7,17 @@ use indexmap::IndexSet;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::texts::{Kind, Texts};
+use super::request::ClientInput;
+use super::texts::{Kind, Known, Texts};
 use super::{Fields, field};
-use crate::guard::{
-    Check, Decision, Enforcement, Guard, Ledger, OutputStream, Stage, Stop, combined,
-};
+use crate::agent::Request;
+use crate::guard::{Check, Format, Guard, OutputStream, Stage, Stop, combined};
 use crate::json::items;
 use crate::model::ModelError;
+use crate::privacy::Origin;
 use crate::server::failure::Failure;
 use crate::server::protocol::Protocol;
-use crate::server::request_limits::Job;
-use crate::{Call, Message, Role, ToolCall};
+use crate::{Call, Message};
 
 /// The request's fields that a response of the Responses API repeats.
 const REPEATED: [&str; 11] = [
@@ -34,21 +34,20 @@ const REPEATED: [&str; 11] = [
     "include",
 ];
 
-/// A text of the model's, after its stage and its tool.
-type Written = (Stage, Option<String>, String);
+/// Cache key for a checked text: stage, tool name, text.
+type CacheKey = (Stage, Option<String>, String);
 
 pub struct GuardedExchange<'a> {
-    job: &'a Job,
+    request: &'a Request,
     protocol: Protocol,
     call: Call,
-    ledger: Arc<Ledger>,
     /// What stands in a reply for the fields of these names: the request's own, as it was cleared.
     ours: Fields,
     declared_tools: HashSet<String>,
     /// The answer is to be JSON, in which an escape could hide a value.
     expects_json: bool,
     /// What became of each text. A Responses stream repeats them all.
-    cleared: Option<HashMap<Written, String>>,
+    cleared: Option<HashMap<CacheKey, String>>,
     /// What became of each id and name.
     masked: HashMap<(Stage, String), String>,
 }
@@ -63,7 +62,7 @@ pub enum StreamedText {
 impl StreamedText {
     pub fn push(&mut self, piece: &str) {
         match self {
-            Self::Settling(release) => release.push(piece),
+            Self::Settling(output) => output.push(piece),
             Self::Held(text) => text.push_str(piece),
         }
     }
@@ -71,23 +70,18 @@ impl StreamedText {
     /// The text that may now be sent.
     pub async fn settle(&mut self) -> Result<&str, Stop> {
         match self {
-            Self::Settling(release) => release.settle().await,
+            Self::Settling(output) => output.settle().await,
             Self::Held(_) => Ok(""),
         }
     }
 }
 
 impl<'a> GuardedExchange<'a> {
-    pub fn new(job: &'a Job, protocol: Protocol, exposed_name: Value) -> Self {
-        let metrics = job.metrics.clone();
-        let ledger = Ledger::reporting_to(move |report| metrics.count_verdict(report));
-        let (call, ledger) =
-            job.deployment.runner().outside_a_run(job.caller.context.clone(), ledger);
+    pub fn new(request: &'a Arc<Request>, protocol: Protocol, exposed_name: Value) -> Self {
         Self {
-            job,
+            request,
             protocol,
-            call,
-            ledger,
+            call: request.call(),
             ours: Fields::from_iter([("model".into(), exposed_name)]),
             declared_tools: HashSet::new(),
             expects_json: false,
@@ -110,76 +104,49 @@ impl<'a> GuardedExchange<'a> {
         self.call.conversation()
     }
 
-    fn check(&self, stage: Stage, tool: Option<String>) -> (Check, Vec<Guard>) {
-        let check = Check { tool, ..Check::new(stage, &self.call, &self.ledger) };
-        (check, combined(stage, [self.job.deployment.runner().guardrails()]))
+    fn check(&self, stage: Stage, origin: Origin) -> (Check, Vec<Guard>) {
+        let check = self.request.pipeline.check(stage, origin, &self.call);
+        (check, combined([self.request.guardrails().at(stage)]))
     }
 
     /// Tool results are checked as a run would have when they came, and then all of it as input.
     /// The client wrote every role and field, so every input guardrail reads them all.
-    pub async fn clear_request(&mut self, request: &mut Fields) -> Result<(), Failure> {
+    pub async fn clear_request(
+        &mut self,
+        request: &mut Fields,
+        trusts_system_prompt: bool,
+    ) -> Result<(), Stop> {
         let mut texts = Texts::of_request(self.protocol, request);
-        texts.known.iter().for_each(|(_, text)| self.ledger.reserve_placeholders(text));
-        // First, since these copies go into reports, and to guardrails that have a way out.
-        self.mask_names(Stage::Input, texts.tool_names()).await?;
-        for (kind, text) in &mut texts.known {
-            if let Kind::Result(tool) = kind {
-                self.clear_result(tool, text).await?;
-            }
-        }
+        let Request { pipeline, left_out, .. } = self.request;
+        pipeline.reserve_placeholders(texts.known.iter().map(|known| known.text.as_str()));
+        // These copies go into reports and to guardrails with a way out, so they are masked first.
+        self.mask_names(Stage::Input, Origin::Caller, texts.call_names()).await?;
 
-        let (mut check, guards) = self.check(Stage::Input, None);
-        check.call.conversation =
-            Arc::new(texts.known.iter().map(|(kind, text)| message(kind, text)).collect());
-        let (conversation, others) =
-            check.messages_beside(&guards, &texts.others_as_json()).await?;
-        check.gate.open();
-        for ((_, text), message) in texts.known.iter_mut().zip(conversation.iter()) {
-            text.clone_from(
-                message.tool_calls.first().map_or(&message.content, |call| &call.arguments),
-            );
+        let mut client = ClientInput::new(&texts, trusts_system_prompt);
+        if !client.results.is_empty() {
+            let (check, guards) = self.check(Stage::ToolOutput, Origin::Caller);
+            check.client_results(&guards, &mut client.input, &client.results, left_out).await?;
         }
-        if let Some(others) = others {
-            texts.set_others(&others);
-        }
-        self.call.conversation = conversation;
+        let (check, guards) = self.check(Stage::Input, Origin::Caller);
+        check.input(&guards, &mut client.input, left_out).await?;
+        client.write_back(&mut texts);
+        self.call.conversation = client.input.messages;
         Ok(())
     }
 
-    async fn clear_result(&self, tool: &Option<String>, text: &mut String) -> Result<(), Stop> {
-        let (check, guards) = self.check(Stage::ToolOutput, tool.clone());
-        // Within one check, a later group copies all that was redacted so far. Over a request's
-        // many results that would be quadratic.
-        let (first, later): (Vec<_>, _) = guards.into_iter().partition(Guard::runs_first);
-        for guards in [first, later].iter().filter(|guards| !guards.is_empty()) {
-            match check.decoded(guards, text).await {
-                Ok(cleared) => *text = cleared.text,
-                Err(Stop::Blocked(report)) if report.action == Decision::Reject => {
-                    *text = report.message.unwrap_or_default();
-                    break;
-                }
-                Err(stop) => return Err(stop),
-            }
-        }
-        Ok(())
-    }
-
-    /// Redacts what the finders see in strings that are no prose. A random id can match a pattern
-    /// by chance, so a finding blocks nothing, whatever the operator's `action`.
-    async fn mask_names(&mut self, stage: Stage, names: Vec<&mut String>) -> Result<(), Stop> {
-        if names.is_empty() {
-            return Ok(());
-        }
-        let (check, guards) = self.check(stage, None);
-        let finders = guards.into_iter().filter(|guard| guard.runs_first() && !guard.is_monitor());
-        let finders = Vec::from_iter(finders.map(|guard| guard.action(Enforcement::Redact)));
+    /// Redacts ids and names, each once however often it stands.
+    async fn mask_names(
+        &mut self,
+        stage: Stage,
+        origin: Origin,
+        names: Vec<&mut String>,
+    ) -> Result<(), Stop> {
         let keys = names.iter().map(|name| (stage, name.to_string()));
         let new: IndexSet<_> = keys.filter(|key| !self.masked.contains_key(key)).collect();
-        if !(new.is_empty() || finders.is_empty()) {
-            let list = Value::from_iter(new.iter().map(|(_, name)| name.as_str())).to_string();
-            let cleared = check.decoded(&finders, &list).await?.text;
-            let cleared: Vec<String> =
-                serde_json::from_str(&cleared).expect("redaction keeps a list of strings one");
+        if !new.is_empty() {
+            let (check, guards) = self.check(stage, origin);
+            let cleared =
+                check.names(&guards, new.iter().map(|(_, name)| name.clone()).collect()).await?;
             self.masked.extend(new.into_iter().zip(cleared));
         }
         for name in names {
@@ -230,24 +197,25 @@ impl<'a> GuardedExchange<'a> {
     }
 
     async fn clear_texts(&mut self, mut texts: Texts<'_>) -> Result<(), Failure> {
-        self.mask_names(Stage::Output, std::mem::take(&mut texts.opaque)).await?;
+        self.mask_names(Stage::Output, Origin::New, std::mem::take(&mut texts.opaque)).await?;
         let is_declared = |tool: &str| self.declared_tools.contains(tool);
         texts
             .others
+            .0
             .retain(|(name, value)| *name != "name" || !value.as_str().is_some_and(is_declared));
-        // First, since a tool's name that the model made up goes into the reports on its call.
-        let (others, mut names_are_clear) = (texts.others_as_json(), true);
+        // These fields go first, since a tool name that the model made up goes into its call's reports.
+        let (others, mut names_are_clear) = (texts.others.to_json(), true);
         if !others.is_empty() {
-            let (check, guards) = self.check(Stage::Output, None);
-            let cleared = check.decoded(&guards, &others).await?;
+            let (check, guards) = self.check(Stage::Output, Origin::New);
+            let cleared = check.text(&guards, &others, Format::Json).await?;
             if !cleared.redactions.is_empty() {
-                texts.set_others(&cleared.text);
+                texts.others.set(&cleared.text);
                 names_are_clear = false;
             }
         }
-        for (kind, text) in texts.known {
+        for Known { kind, text, .. } in texts.known {
             match kind {
-                Kind::Arguments(tool) => {
+                Kind::Arguments { tool, .. } => {
                     let tool =
                         tool.filter(|tool| names_are_clear || self.declared_tools.contains(tool));
                     self.clear_text(Stage::ToolInput, tool, text).await?;
@@ -265,7 +233,7 @@ impl<'a> GuardedExchange<'a> {
         tool: Option<String>,
         text: &mut String,
     ) -> Result<(), Failure> {
-        let (check, guards) = self.check(stage, tool.clone());
+        let (check, guards) = self.check(stage, Origin::New);
         if guards.is_empty() {
             return Ok(());
         }
@@ -280,11 +248,8 @@ impl<'a> GuardedExchange<'a> {
             let fault = "the model wrote broken JSON with escapes, which no guardrail can read";
             return Err(ModelError::new(fault).into());
         }
-        let cleared = match is_json {
-            true => check.decoded(&guards, written).await?,
-            false => check.plain(&guards, written).await?,
-        };
-        *text = cleared.text;
+        let format = if is_json { Format::Json } else { Format::Plain };
+        *text = check.of_tool(key.1.clone()).text(&guards, written, format).await?.text;
         if let Some(cleared) = &mut self.cleared {
             cleared.insert(key, text.clone());
         }
@@ -292,7 +257,7 @@ impl<'a> GuardedExchange<'a> {
     }
 
     pub fn flow(&self) -> StreamedText {
-        let (check, guards) = self.check(Stage::Output, None);
+        let (check, guards) = self.check(Stage::Output, Origin::New);
         match self.expects_json && !guards.iter().all(Guard::is_monitor) {
             true => StreamedText::Held(String::new()),
             false => StreamedText::Settling(Box::new(OutputStream::new(check, &guards))),
@@ -305,27 +270,14 @@ impl<'a> GuardedExchange<'a> {
             StreamedText::Held(mut text) => {
                 self.clear_text(Stage::Output, None, &mut text).await.map(|()| text)
             }
-            StreamedText::Settling(mut release) => {
-                let rest = release.finish("").await?.to_owned();
+            StreamedText::Settling(mut output) => {
+                let rest = output.finish("").await?.to_owned();
                 if let Some(cleared) = &mut self.cleared {
-                    let key = (Stage::Output, None, release.written().into());
-                    cleared.insert(key, release.into_text());
+                    let key = (Stage::Output, None, output.written().into());
+                    cleared.insert(key, output.into_text());
                 }
                 Ok(rest)
             }
-        }
-    }
-}
-
-/// A text as guardrails find it in the conversation.
-fn message(kind: &Kind, text: &str) -> Message {
-    match kind {
-        Kind::Said(role) => Message::new(*role, text),
-        Kind::Result(_) => Message::new(Role::Tool, text),
-        Kind::Arguments(tool) => {
-            let name = tool.clone().unwrap_or_default();
-            let call = ToolCall { name, arguments: text.into(), ..ToolCall::default() };
-            Message { tool_calls: vec![call], ..Message::assistant("") }
         }
     }
 }

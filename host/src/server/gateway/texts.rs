@@ -12,28 +12,51 @@ use super::field_classes::{drop_echoes, find_opaque, is_inert, is_name, is_serve
 use super::uncheckable::{CONTENTS, media_of};
 use super::{Fields, field};
 use crate::Role;
-use crate::server::protocol::Protocol;
+use crate::guard::Place;
+use crate::server::protocol::{Protocol, place_of};
 
 /// What a text is, which decides the guardrails that read it.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Kind {
     Said(Role),
-    /// The arguments for a tool of this name.
-    Arguments(Option<String>),
-    /// What a tool of this name returned.
-    Result(Option<String>),
+    /// The arguments of the call `id` of `tool`.
+    Arguments {
+        tool: Option<String>,
+        id: Option<String>,
+    },
+    /// What that call returned.
+    Result {
+        tool: Option<String>,
+        id: Option<String>,
+    },
 }
+
+/// A text in a field whose meaning is known.
+pub struct Known<'a> {
+    pub kind: Kind,
+    /// Where it stands in a request.
+    pub place: Option<Place>,
+    pub text: &'a mut String,
+}
+
+/// Fields that are read as one JSON text, with their names.
+#[derive(Default)]
+pub struct JsonFields<'a>(pub Vec<(&'a str, &'a mut Value)>);
 
 #[derive(Default)]
 pub struct Texts<'a> {
-    pub known: Vec<(Kind, &'a mut String)>,
-    /// The remaining fields that hold any text, with their names.
-    pub others: Vec<(&'a str, &'a mut Value)>,
+    pub known: Vec<Known<'a>>,
+    /// A request's tool definitions.
+    pub tools: JsonFields<'a>,
+    /// The remaining fields that hold any text.
+    pub others: JsonFields<'a>,
     /// A reply's ids and ciphertext.
     pub opaque: Vec<&'a mut String>,
     is_reply: bool,
     /// The tool of each call so far, by the call's id.
-    tools: HashMap<String, String>,
+    called: HashMap<String, String>,
+    /// Where in a request the texts that are being found stand.
+    place: Option<Place>,
 }
 
 impl<'a> Texts<'a> {
@@ -47,15 +70,29 @@ impl<'a> Texts<'a> {
                 "instructions" => {
                     // They come first for the model, wherever they stand in the body.
                     let later = std::mem::take(&mut texts.known);
+                    texts.place = Some(Place::Instructions);
                     texts.text(Kind::Said(Role::System), name, value);
                     texts.known.extend(later);
                 }
+                "tools" | "functions" if !is_inert(name, value, false) => {
+                    texts.tools.0.push((name, value))
+                }
                 _ if name != protocol.conversation() => texts.other(name, value),
-                _ if value.is_string() => texts.text(Kind::Said(Role::User), name, value),
-                _ => texts.each(name, value, Self::item),
+                _ => texts.conversation(name, value),
             }
         }
         texts
+    }
+
+    fn conversation(&mut self, name: &'a str, value: &'a mut Value) {
+        let Value::Array(items) = value else {
+            self.place = Some(Place::Message(0));
+            return self.text(Kind::Said(Role::User), name, value);
+        };
+        for (index, item) in items.iter_mut().enumerate() {
+            self.place = Some(place_of(item, index));
+            self.each(name, item, Self::item);
+        }
     }
 
     /// Of a whole reply, or of an event. `is_ours` tells the fields that this server filled in.
@@ -105,16 +142,17 @@ impl<'a> Texts<'a> {
     /// A message, or one of the other items of the Responses API.
     fn item(&mut self, item: &'a mut Fields) {
         let text = |name| field(item, name).as_str();
+        let id = text("tool_call_id").or(text("call_id"));
         let tool = || {
-            let called = text("tool_call_id").or(text("call_id")).and_then(|id| self.tools.get(id));
+            let called = id.and_then(|id| self.called.get(id));
             called.cloned().or_else(|| tool_name(field(item, "name")))
         };
         let kind = match (text("type"), text("role")) {
-            (Some("function_call" | "custom_tool_call"), _) => return self.call(item),
+            (Some("function_call" | "custom_tool_call"), _) => return self.call(item, None),
             _ if self.is_reply => Kind::Said(Role::Assistant),
             (_, Some("tool" | "function"))
             | (Some("function_call_output" | "custom_tool_call_output"), None) => {
-                Kind::Result(tool())
+                Kind::Result { tool: tool(), id: id.map(String::from) }
             }
             (_, Some("system" | "developer")) => Kind::Said(Role::System),
             (_, Some("assistant") | None) => Kind::Said(Role::Assistant),
@@ -126,7 +164,9 @@ impl<'a> Texts<'a> {
                 "refusal" | "reasoning" | "reasoning_content" => {
                     self.text(kind.clone(), name, value)
                 }
-                "tool_calls" | "function_call" => self.each(name, value, Self::call),
+                "tool_calls" | "function_call" => {
+                    self.each(name, value, |texts, call| texts.call(call, None))
+                }
                 // Media that the operator allows.
                 "images" if !self.is_reply => {}
                 _ => self.other(name, value),
@@ -149,13 +189,17 @@ impl<'a> Texts<'a> {
         });
     }
 
-    /// A call, or the `function` inside one.
-    fn call(&mut self, call: &'a mut Fields) {
+    /// A call, or the `function` inside the one with `outer_id`.
+    fn call(&mut self, call: &'a mut Fields, outer_id: Option<String>) {
         let names =
             [field(call, "name"), &field(call, "function")["name"], &field(call, "custom")["name"]];
         let tool = names.into_iter().find_map(tool_name);
-        let id = field(call, "call_id").as_str().or(field(call, "id").as_str());
-        self.tools.extend(id.map(String::from).zip(tool.clone()));
+        let id = field(call, "call_id")
+            .as_str()
+            .or(field(call, "id").as_str())
+            .map(String::from)
+            .or(outer_id);
+        self.called.extend(id.clone().zip(tool.clone()));
         // A guardrail can object to the tool itself, so it must hear of a call without arguments.
         let has = |name| !field(call, name).is_null();
         if self.is_reply && has("name") && !has("arguments") && !has("input") {
@@ -163,13 +207,15 @@ impl<'a> Texts<'a> {
         }
         for (name, value) in call {
             match name.as_str() {
-                "function" | "custom" => self.each(name, value, Self::call),
+                "function" | "custom" => {
+                    self.each(name, value, |texts, call| texts.call(call, id.clone()))
+                }
                 "arguments" | "input" => {
                     // Some servers send the object itself.
                     if !value.is_string() && !value.is_null() {
                         *value = value.to_string().into();
                     }
-                    self.text(Kind::Arguments(tool.clone()), name, value);
+                    self.text(Kind::Arguments { tool: tool.clone(), id: id.clone() }, name, value);
                 }
                 _ => self.other(name, value),
             }
@@ -178,7 +224,7 @@ impl<'a> Texts<'a> {
 
     fn text(&mut self, kind: Kind, name: &'a str, value: &'a mut Value) {
         match value {
-            Value::String(text) => self.known.push((kind, text)),
+            Value::String(text) => self.known.push(Known { kind, place: self.place, text }),
             value => self.other(name, value),
         }
     }
@@ -188,36 +234,40 @@ impl<'a> Texts<'a> {
             drop_echoes(name, value);
         }
         if !is_inert(name, value, self.is_reply) {
-            self.others.push((name, value));
+            self.others.0.push((name, value));
         } else if self.is_reply {
             find_opaque(name, value, &mut self.opaque);
         }
     }
 
-    /// The names of the tools that were called.
-    pub fn tool_names(&mut self) -> Vec<&mut String> {
-        let names = self.known.iter_mut().filter_map(|(kind, _)| match kind {
-            Kind::Arguments(tool) | Kind::Result(tool) => tool.as_mut(),
+    /// The ids of the calls, and the names of their tools.
+    pub fn call_names(&mut self) -> Vec<&mut String> {
+        let names = self.known.iter_mut().filter_map(|known| match &mut known.kind {
+            Kind::Arguments { tool, id } | Kind::Result { tool, id } => {
+                Some(tool.iter_mut().chain(id))
+            }
             Kind::Said(_) => None,
         });
-        names.collect()
+        names.flatten().collect()
     }
+}
 
-    /// The other fields as one JSON text, which is empty if there are none.
-    pub fn others_as_json(&self) -> String {
-        if self.others.is_empty() {
+impl JsonFields<'_> {
+    /// The fields as one JSON text, which is empty if there are none.
+    pub fn to_json(&self) -> String {
+        if self.0.is_empty() {
             return String::new();
         }
-        let fields = self.others.iter().map(|(name, value)| HashMap::from([(name, value)]));
+        let fields = self.0.iter().map(|(name, value)| HashMap::from([(name, value)]));
         serde_json::to_string(&Vec::from_iter(fields)).expect("JSON serializes")
     }
 
     /// Takes that text back, with its redactions. They change only strings, and never its shape.
-    pub fn set_others(&mut self, json: &str) {
+    pub fn set(&mut self, json: &str) {
         // Each apart, so that none is nested deeper than it was when it was first parsed.
         let edited: Vec<&RawValue> = serde_json::from_str(json).unwrap_or_default();
         let mut fields = edited.iter().map(|field| serde_json::from_str::<Fields>(field.get()));
-        for (_, value) in &mut self.others {
+        for (_, value) in &mut self.0 {
             let field = fields.next().and_then(|field| field.ok()?.into_values().next());
             **value = field.unwrap_or_default();
         }

@@ -15,7 +15,7 @@ use prost::Message;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::trace::{Recording, SpanData, SpanId, SpanRecord, Status, TraceId, sdk};
+use crate::trace::{Recording, SpanData, SpanId, SpanRecord, Status, TraceId, openai_json};
 
 pub fn encode(resource: &[(String, String)], batch: &[Arc<Recording>]) -> Vec<u8> {
     let resource = resource.iter().map(|(key, value)| (key.clone(), Value::from(&**value)));

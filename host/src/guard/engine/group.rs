@@ -7,39 +7,41 @@ use std::sync::Arc;
 
 use futures::stream::{FuturesUnordered, StreamExt};
 
+use super::check::{Check, CheckedText, Fit};
 use super::guard_call::GuardCall;
-use super::marks::{self, Mark, Masked, Settled};
-use super::vault::Vault;
-use super::{Check, Decision, Guard, MAX_SUBJECT_BYTES, Payload, Stop, Subject};
 use crate::Call;
+use crate::guard::redact::{self, Edits, Mark, Masked, Settled, Vault};
+use crate::guard::{Decision, Guard, MAX_SUBJECT_BYTES, Stage, Stop, Subject};
 
-/// What is being checked.
-pub trait CheckedText: Sync {
-    /// The text so far.
-    fn text(&self) -> &str;
-
-    /// Whether a placeholder can stand for this range of the text.
-    fn is_redactable(&self, _range: &Range<usize>) -> bool {
-        true
+impl Check {
+    /// Has `guards` judge a whole text, and returns what they redact, with the edits for that.
+    pub(in crate::guard) async fn find(
+        &self,
+        guards: &[Guard],
+        checked: &dyn CheckedText,
+    ) -> Result<(Vec<Mark>, Edits), Stop> {
+        self.pipeline.vault.lock().reserve(checked.text());
+        let marks = self.judge(guards, checked).await?;
+        let edits = self.pipeline.vault.lock().edits(&marks, checked.text());
+        Ok((marks, edits))
     }
 
-    /// The payload after `edits` of the text. Where the text is part of the conversation, this
-    /// edits that of `call` too.
-    fn payload(&self, _edits: Vec<(Range<usize>, String)>, _call: &mut Call) -> Option<Payload> {
-        None
+    /// Like [`find`](Self::find), but gives out no placeholder.
+    pub(in crate::guard) async fn judge(
+        &self,
+        guards: &[Guard],
+        checked: &dyn CheckedText,
+    ) -> Result<Vec<Mark>, Stop> {
+        Ok(Groups::new(self, guards).advance(self, checked, false).await?.marks)
     }
 }
 
-impl CheckedText for String {
-    fn text(&self) -> &str {
-        self
-    }
-}
-
+/// One check in progress. Its text counts as held back until all of it has passed.
 pub struct Groups(Vec<Group>);
 
 impl Groups {
-    pub fn new(guards: &[Guard]) -> Self {
+    pub fn new(check: &Check, guards: &[Guard]) -> Self {
+        check.pipeline.privacy().begin_check(check.text);
         let mut guards = guards.to_vec();
         guards.sort_by_key(Guard::group);
         Self(guards.chunk_by(|a, b| a.group() == b.group()).map(Group::new).collect())
@@ -53,12 +55,15 @@ impl Groups {
         partial: bool,
     ) -> Result<Settled, Stop> {
         let mut settled = Settled { end: checked.text().len(), marks: Vec::new() };
-        if settled.end > MAX_SUBJECT_BYTES {
-            let is_enforced = self.0.iter().any(|group| !group.guard_calls.is_empty());
-            return if is_enforced { Err(Stop::TooLarge(check.stage)) } else { Ok(settled) };
+        if settled.end <= MAX_SUBJECT_BYTES {
+            for group in &mut self.0 {
+                settled = group.advance(check, checked, settled, partial).await?;
+            }
+        } else if self.0.iter().any(|group| !group.guard_calls.is_empty()) {
+            return Err(Stop::TooLarge(check.stage));
         }
-        for group in &mut self.0 {
-            settled = group.advance(check, checked, settled, partial).await?;
+        if !partial {
+            check.pipeline.privacy().pass_check(check.text);
         }
         Ok(settled)
     }
@@ -69,9 +74,9 @@ struct Group {
     monitors: Vec<Guard>,
     /// What the group reads: the text that earlier groups settled, without what they redacted.
     view: Masked,
-    /// Numbers the view's placeholders. The run's own vault numbers only the final ones, so that
+    /// Numbers the view's placeholders. The request's own vault numbers only the final ones, so that
     /// they come in order of appearance whichever group found them.
-    vault: Option<Vault>,
+    vault: Vault,
     /// Marks beyond what the whole group has settled.
     pending: Vec<Mark>,
 }
@@ -80,7 +85,13 @@ impl Group {
     fn new(guards: &[Guard]) -> Self {
         let (monitors, enforced): (Vec<_>, _) = guards.iter().cloned().partition(Guard::is_monitor);
         let guard_calls = enforced.into_iter().map(GuardCall::new).collect();
-        Self { guard_calls, monitors, view: Masked::default(), vault: None, pending: Vec::new() }
+        Self {
+            guard_calls,
+            monitors,
+            view: Masked::default(),
+            vault: Vault::default(),
+            pending: Vec::new(),
+        }
     }
 
     async fn advance(
@@ -90,19 +101,22 @@ impl Group {
         earlier: Settled,
         partial: bool,
     ) -> Result<Settled, Stop> {
-        let mut unused = Vault::default();
-        let vault = match earlier.marks.is_empty() {
-            true => &mut unused,
-            false => self.vault.get_or_insert_with(|| check.ledger.vault.lock().clone()),
+        let edits = {
+            let (base, text) = (check.pipeline.vault.lock(), checked.text());
+            self.view.extend(text, &earlier, &mut self.vault, Some(&base));
+            let edit = |mark: &Mark| {
+                let placeholder = self.vault.placeholder_over(Some(&base), mark, text);
+                (mark.range.clone(), placeholder.to_string())
+            };
+            earlier.marks.iter().map(edit).collect()
         };
-        self.view.extend(checked.text(), &earlier, vault);
         let mut call = Call { for_guardrail: true, ..check.call.clone() };
-        let payload = checked.payload(vault.edits(&earlier.marks, checked.text()), &mut call);
+        let payload = checked.payload(edits, &mut call);
         self.pending.extend(earlier.marks);
 
         let subject = Subject {
             stage: check.stage,
-            tool: check.tool.clone(),
+            tool: check.tool.clone().filter(|_| check.stage != Stage::Input),
             text: Arc::default(),
             partial,
             payload,
@@ -130,26 +144,24 @@ impl Group {
         if !blank.partial {
             for guard in self.monitors.drain(..) {
                 let (owned, subject, call) = (check.clone(), subject_from(0), call.clone());
-                check.ledger.monitor(async move {
+                check.pipeline.monitor(async move {
+                    let mut monitor = GuardCall::new(guard);
                     // A monitored guard's verdict and failure are reported, and stop nothing.
-                    let _ = GuardCall::new(guard).judge(&owned, subject, &call, &|_| true).await;
+                    let _ = monitor.judge(&owned, subject, &call, &|_| Fit::Redactable).await;
                 });
             }
         }
 
-        let is_redactable = |range: &Range<usize>| {
-            view.original_range(range).is_none_or(|range| checked.is_redactable(&range))
+        let fit = |finding: &Range<usize>| {
+            view.original_range(finding).map_or(Fit::Redactable, |finding| checked.fit(&finding))
         };
         let mut running = FuturesUnordered::new();
         for guard_call in &mut self.guard_calls {
             if !blank.partial || (!guard_call.awaits_whole && guard_call.settled < view.text.len())
             {
-                running.push(guard_call.judge(
-                    check,
-                    subject_from(guard_call.settled),
-                    call,
-                    &is_redactable,
-                ));
+                let subject = subject_from(guard_call.settled);
+                check.pipeline.privacy().add_subject(check.text, &subject.text);
+                running.push(guard_call.judge(check, subject, call, &fit));
             }
         }
         let mut rejection = None;
@@ -177,7 +189,7 @@ impl Group {
             let range = self.view.original_range(&finding.range);
             self.pending.extend(range.map(|range| Mark::new(range, finding.label)));
         }
-        marks::merge(&mut self.pending);
+        redact::merge(&mut self.pending);
         let whole = self.pending.partition_point(|mark| mark.range.end <= end);
         let later = self.pending.split_off(whole);
         let end = later.first().map_or(end, |mark| end.min(mark.range.start));

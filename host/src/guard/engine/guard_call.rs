@@ -7,14 +7,14 @@ use std::time::{Duration, Instant};
 use anyhow::ensure;
 use serde_json::Value;
 
-use super::quotes;
-use super::vault::is_label;
-use super::{
-    Action, Check, Decision, Enforcement, Finding, Guard, OnError, Report, Stage, Stop, Subject,
-    Verdict,
-};
+use super::check::{Check, Fit};
 use crate::Call;
-use crate::trace::{self, Span, SpanData};
+use crate::call::CalledGuardrail;
+use crate::guard::redact::is_label;
+use crate::guard::{
+    Action, Decision, Enforcement, Finding, Guard, OnError, Report, Stage, Stop, Subject, Verdict,
+};
+use crate::trace::{Span, SpanData};
 
 /// A streamed answer takes several calls of a guard, which add up to one report and one span.
 pub struct GuardCall {
@@ -56,70 +56,81 @@ impl GuardCall {
         check: &Check,
         subject: Subject,
         call: &Call,
-        is_redactable: &(dyn Fn(&Range<usize>) -> bool + Sync),
+        fit: &(dyn Fn(&Range<usize>) -> Fit + Sync),
     ) -> Result<(), Stop> {
-        let span = self.span.get_or_insert_with(|| start_span(&self.guard, check.stage));
+        let is_cleared = check.stage == Stage::Input && !self.guard.runs_first();
+        let cleared_input = is_cleared.then(|| subject.text.clone());
+        let guardrail = Some(CalledGuardrail { name: self.guard.name.clone(), cleared_input });
+        let call = Call { guardrail, ..call.clone() };
+
+        let span = self.span.get_or_insert_with(|| start_span(&self.guard, check));
         let started = Instant::now();
-        let answer =
-            span.gated_scope(&check.gate, self.guard.guardrail.check(&subject, call)).await;
+        let answer = span.scope(self.guard.guardrail.check(&subject, &call)).await;
         self.elapsed += started.elapsed();
         let verdict = match answer.and_then(|verdict| validated(verdict, &subject)) {
             Ok(verdict) => verdict,
             Err(error) => return self.fail(check, &subject, format!("{error:#}")),
         };
         if let Some(info) = &verdict.info {
-            // Another guardrail may yet block the subject, so no verdict's `info` may quote it.
-            span.record_text("info", || trace::unquoted(info.clone(), &subject.text));
+            span.record_text("info", || info.clone());
         }
-
-        let start = self.settled;
-        self.settled += verdict.settled;
         self.info = verdict.info.or(self.info.take());
-        let mut action = verdict.action;
-        if let Action::Redact(findings) = &mut action {
-            for finding in findings {
-                if !self.guard.is_monitor() {
-                    trace::forget_value(&subject.text[finding.range.clone()]);
-                }
-                if !self.labels.contains(&finding.label) {
-                    self.labels.insert(finding.label.clone());
-                }
-                finding.range = finding.range.start + start..finding.range.end + start;
-            }
-        }
+        let action = self.locate(verdict.action, check, &subject, fit);
+        self.settled += verdict.settled;
 
-        if let Action::Reject(message) = &action
-            && trace::unquoted(message.as_str().into(), &subject.text) != **message
-        {
-            // At a tool stage the message joins the conversation.
-            trace::forget_value(message);
-        }
-
-        let (decision, message) = self.decide(action, check, is_redactable);
-        // `info` goes to the caller, who may read their own input, but not what was stopped.
-        let is_stopped =
-            check.stage != Stage::Input && (decision == Decision::Redact || decision.blocks());
-        if let Some(info) = self.info.as_mut().filter(|_| is_stopped) {
-            quotes::remove(info, &subject.text);
+        let (decision, message) = self.decide(action, check, fit);
+        if let Some(message) = message.as_ref().filter(|_| decision == Decision::Reject) {
+            check.pipeline.privacy().add_rejection(message);
         }
         if decision.blocks() {
             let report = self.report(check, decision, message);
-            check.ledger.record(report.clone());
+            self.record(check, report.clone());
             return Err(Stop::Blocked(Box::new(report)));
         }
         if !subject.partial {
             let redacted_earlier = decision == Decision::Allow && !self.labels.is_empty();
             let decision = if redacted_earlier { Decision::Redact } else { decision };
-            check.ledger.record(self.report(check, decision, None));
+            let report = self.report(check, decision, None);
+            self.record(check, report);
         }
         Ok(())
+    }
+
+    /// `action` with its findings as places in the group's text, and without the operator's words.
+    fn locate(
+        &mut self,
+        action: Action,
+        check: &Check,
+        subject: &Subject,
+        fit: &dyn Fn(&Range<usize>) -> Fit,
+    ) -> Action {
+        let (start, mut findings) = match action {
+            Action::Redact(findings) if !findings.is_empty() => (self.settled, findings),
+            action => return action,
+        };
+        findings.retain_mut(|Finding { range, .. }| {
+            *range = range.start + start..range.end + start;
+            fit(range) != Fit::Literal
+        });
+        for Finding { label, .. } in &findings {
+            if !self.labels.contains(label) {
+                self.labels.insert(label.clone());
+            }
+        }
+        if !self.guard.is_monitor() {
+            let value = |Finding { range, .. }: &Finding| {
+                &subject.text[range.start - start..range.end - start]
+            };
+            check.pipeline.privacy().add_values(check.text, findings.iter().map(value));
+        }
+        Verdict::redact(findings).action
     }
 
     fn decide(
         &mut self,
         action: Action,
         check: &Check,
-        is_redactable: &dyn Fn(&Range<usize>) -> bool,
+        fit: &dyn Fn(&Range<usize>) -> Fit,
     ) -> (Decision, Option<String>) {
         let trip = |why: &str| (Decision::Tripwire, Some(why.into()));
         match (self.guard.action, action) {
@@ -136,10 +147,11 @@ impl GuardCall {
             (None, Action::Redact(_)) if check.stage == Stage::ToolInput => {
                 (Decision::Reject, Some(self.rejection(check.stage)))
             }
-            (_, Action::Redact(_)) if check.racing => trip("the model already had the text"),
             (_, Action::Redact(findings)) if !findings.is_empty() => {
-                if !findings.iter().all(|finding| is_redactable(&finding.range)) {
-                    return trip("a JSON key or number cannot be redacted");
+                for finding in &findings {
+                    if let Fit::Unredactable(why) = fit(&finding.range) {
+                        return trip(why);
+                    }
                 }
                 self.found.extend(findings);
                 (Decision::Redact, None)
@@ -169,18 +181,25 @@ impl GuardCall {
             self.awaits_whole = true;
             return Ok(());
         }
-        // A plugin's failure is in the host's words. Any other's may quote the subject.
-        let is_plugin = self.guard.guardrail.digest().is_some();
-        let told = if is_plugin { cause.clone() } else { "it returned an error".into() };
-        self.span.iter_mut().for_each(|span| span.fail(&told));
+        let told = if self.is_plugin() { &cause } else { "it returned an error" };
+        self.span.iter_mut().for_each(|span| span.fail(told));
         let report = self.report(check, Decision::Failed, Some(cause));
-        check.ledger.record(report.clone());
+        self.record(check, report.clone());
         if !tolerated {
             return Err(Stop::Failed(Box::new(report)));
         }
-        tracing::warn!("{}: {told}", report.summary());
-        trace::forget_text();
+        tracing::warn!("{}", report.for_log());
+        check.pipeline.privacy().pass_unchecked();
         Ok(())
+    }
+
+    /// A plugin's failure is in the host's words. Any other guardrail's may quote the subject.
+    fn is_plugin(&self) -> bool {
+        self.guard.guardrail.digest().is_some()
+    }
+
+    fn record(&mut self, check: &Check, report: Report) {
+        check.pipeline.record(report, self.info.take(), check.text);
     }
 
     fn report(&mut self, check: &Check, action: Decision, message: Option<String>) -> Report {
@@ -188,12 +207,14 @@ impl GuardCall {
             guardrail: self.guard.name.to_string(),
             stage: check.stage,
             action,
-            info: self.info.take(),
+            info: None,
             agent: check.call.agent().into(),
             tool: check.tool.clone(),
             labels: std::mem::take(&mut self.labels).into_iter().collect(),
             message,
+            place: check.place.filter(|_| action.blocks()),
             elapsed: self.elapsed,
+            message_is_private: action == Decision::Failed && !self.is_plugin(),
         };
         if let Some(mut span) = self.span.take() {
             span.record_verdict(action.as_str(), action.blocks(), &report.labels);
@@ -231,14 +252,16 @@ fn validated(mut verdict: Verdict, subject: &Subject) -> anyhow::Result<Verdict>
     Ok(verdict)
 }
 
-fn start_span(guard: &Guard, stage: Stage) -> Span {
-    Span::start(SpanData::Guardrail {
+fn start_span(guard: &Guard, check: &Check) -> Span {
+    let span = Span::start(SpanData::Guardrail {
         name: guard.name.clone(),
-        stage: stage.as_str().into(),
+        stage: check.stage.as_str().into(),
         // What stands if the span is dropped before a verdict.
         verdict: "cancelled".into(),
         triggered: false,
         labels: Vec::new(),
         digest: guard.guardrail.digest().map(Into::into),
-    })
+    });
+    span.depend_on(check.pipeline.privacy(), check.text);
+    span
 }

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use serde::de::IgnoredAny;
+use serde_json::Value;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
@@ -20,6 +21,19 @@ pub fn is_structured(text: &str) -> bool {
 
 pub fn is_one_value(text: &str) -> bool {
     serde_json::from_str::<IgnoredAny>(text).is_ok()
+}
+
+/// Whether an object in `json`, which was parsed as `value`, has a key twice.
+pub fn repeats_a_key(json: &str, value: &Value) -> bool {
+    tokens(json).filter(|token| matches!(token, Token::Key(_))).count() != count_keys(value)
+}
+
+fn count_keys(value: &Value) -> usize {
+    match value {
+        Value::Object(fields) => fields.len() + fields.values().map(count_keys).sum::<usize>(),
+        Value::Array(items) => items.iter().map(count_keys).sum(),
+        _ => 0,
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]

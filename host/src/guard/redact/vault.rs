@@ -1,10 +1,10 @@
-//! The values that a run has redacted, and their placeholders. They stay in memory.
+//! The values that a request has redacted, and their placeholders. They stay in memory.
 
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::document::Document;
+use super::document::{Document, Edits};
 use super::marks::Mark;
 
 const MAX_LABEL_BYTES: usize = 40;
@@ -17,20 +17,19 @@ fn is_label_byte(byte: u8) -> bool {
     byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_'
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Vault {
     /// Every placeholder in use. One that came with the conversation has no value here.
     by_placeholder: HashMap<Arc<str>, Option<Revealable>>,
     by_label: HashMap<String, Numbering>,
 }
 
-#[derive(Clone)]
 struct Revealable {
     label: String,
     value: Arc<str>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Numbering {
     last: usize,
     placeholders: HashMap<Arc<str>, Arc<str>>,
@@ -46,18 +45,32 @@ impl Vault {
 
     /// The placeholder for what `mark` covers in `original`: the same for the same value.
     pub fn placeholder(&mut self, mark: &Mark, original: &str) -> Arc<str> {
+        self.placeholder_over(None, mark, original)
+    }
+
+    /// Like [`placeholder`](Self::placeholder), as if this vault also held all that `base` does.
+    pub fn placeholder_over(
+        &mut self,
+        base: Option<&Self>,
+        mark: &Mark,
+        original: &str,
+    ) -> Arc<str> {
         let (label, value) = (&mark.label, &original[mark.range.clone()]);
         let numbering = self.by_label.entry(label.clone()).or_default();
-        if let Some(known) = numbering.placeholders.get(value) {
+        let in_base = base.and_then(|base| base.by_label.get(label));
+        let known = numbering.placeholders.get(value);
+        if let Some(known) = known.or_else(|| in_base?.placeholders.get(value)) {
             return known.clone();
         }
+        numbering.last = numbering.last.max(in_base.map_or(0, |numbering| numbering.last));
         let placeholder: Arc<str> = loop {
             numbering.last += 1;
             let candidate = match numbering.last {
                 1 => format!("[{label}]"),
                 number => format!("[{label}_{number}]"),
             };
-            if !self.by_placeholder.contains_key(&*candidate) {
+            let is_in_base = base.is_some_and(|base| base.by_placeholder.contains_key(&*candidate));
+            if !is_in_base && !self.by_placeholder.contains_key(&*candidate) {
                 break candidate.into();
             }
         };
@@ -69,7 +82,7 @@ impl Vault {
     }
 
     /// What a document's `marks` are to be replaced with.
-    pub fn edits(&mut self, marks: &[Mark], original: &str) -> Vec<(Range<usize>, String)> {
+    pub fn edits(&mut self, marks: &[Mark], original: &str) -> Edits {
         let edit = |mark: &Mark| (mark.range.clone(), self.placeholder(mark, original).to_string());
         marks.iter().map(edit).collect()
     }

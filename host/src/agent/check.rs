@@ -1,17 +1,13 @@
 //! Guardrails alone, outside any run.
 
-use std::sync::Arc;
-
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Runner;
-use super::session_writer::SessionWriter;
-use super::turns::{Loop, Shared};
-use crate::guard::{
-    Check, Cleared, Decision, Guard, Guardrails, Ledger, Redaction, Report, Stage, Stop,
-};
-use crate::{Call, Context, trace};
+use super::request::{Request, RequestOptions};
+use crate::guard::{Cleared, Decision, Format, Guard, Redaction, Report, Stage, Stop};
+use crate::privacy::Origin;
+use crate::{Context, Usage};
 
 /// What came of [`Runner::check`].
 #[derive(Clone, Debug)]
@@ -20,6 +16,8 @@ pub struct Checked {
     pub outcome: Result<Cleared, Stop>,
     /// Every verdict that finished.
     pub guardrails: Vec<Report>,
+    /// What the model calls of any judges cost.
+    pub usage: Usage,
 }
 
 /// A piece of a text, in code points.
@@ -76,6 +74,9 @@ impl Checked {
         object["action"] = json!(self.decision());
         object["text"] = self.text().into();
         object["spans"] = json!(self.spans(original));
+        if self.usage.requests > 0 {
+            object["usage"] = json!(self.usage);
+        }
         match &self.outcome {
             Ok(_) => {}
             Err(Stop::Blocked(report)) => object["blocked_by"] = json!(report),
@@ -99,28 +100,24 @@ impl Runner {
         guards: &[Guard],
         text: &str,
     ) -> Checked {
-        let status =
-            |checked: &Checked| checked.outcome.is_ok().then_some(trace::Status::Completed);
-        trace::hold_text(Box::pin(self.check_held(context, stage, guards, text)), status).await
+        let options = RequestOptions { context, ..RequestOptions::default() };
+        self.check_with(options, stage, guards, text).await
     }
 
-    async fn check_held(
+    pub(crate) async fn check_with(
         &self,
-        context: Context,
+        options: RequestOptions,
         stage: Stage,
         guards: &[Guard],
         text: &str,
     ) -> Checked {
-        let (call, ledger) = self.outside_a_run(context, Ledger::default());
-        let check = Check::new(stage, &call, &ledger);
-        let outcome = check.as_staged(guards, text).await;
-        Checked { outcome, guardrails: ledger.close().await }
-    }
-
-    /// What checks need where no agent is in charge. Their guards can still run agents.
-    pub(crate) fn outside_a_run(&self, context: Context, ledger: Ledger) -> (Call, Arc<Ledger>) {
-        let shared = Shared::new(self.0.clone(), Guardrails::default(), ledger);
-        let call = Call { context, ..Call::default() };
-        (Loop::new(shared.clone(), call, SessionWriter::default()).call, shared.ledger.clone())
+        // At the other stages the text stands for a model's or a tool's, whose verdicts may not quote it.
+        let origin = if stage == Stage::Input { Origin::Caller } else { Origin::New };
+        let (outcome, summary) = Request::handle(self, options, |request| async move {
+            let check = request.pipeline.check(stage, origin, &request.call());
+            check.text(guards, text, Format::at(stage)).await
+        })
+        .await;
+        Checked { outcome, guardrails: summary.guardrails, usage: summary.usage }
     }
 }

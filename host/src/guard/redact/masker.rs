@@ -31,8 +31,7 @@ impl Masker {
     /// `source` without the values. One inside a longer token, as `an@x.io` is in `joan@x.io`, takes
     /// that token with it: the rest would be a piece of something else that no finder could see.
     pub fn mask(&self, source: &str, vault: &mut Vault) -> String {
-        let mut document = Document::lenient();
-        document.add_decoded(source);
+        let document = Document::lenient(source);
         let text = document.text();
         let mut taken = placeholders(text).peekable();
         let (mut marks, mut exact, mut end) = (Vec::new(), Vec::new(), 0);

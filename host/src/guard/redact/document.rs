@@ -5,6 +5,9 @@ use std::ops::Range;
 use super::json::{self, Token};
 use crate::json::escape;
 
+/// Ranges of a document's text, in order and apart, each with its replacement.
+pub type Edits = Vec<(Range<usize>, String)>;
+
 /// Several texts, plain or JSON, as one.
 #[derive(Default)]
 pub struct Document<'a> {
@@ -12,7 +15,9 @@ pub struct Document<'a> {
     parts: Vec<Part<'a>>,
     /// In order. What lies between them is punctuation that the document added.
     segments: Vec<Segment>,
-    is_lenient: bool,
+    /// JSON keys and numbers can be edited too, the numbers becoming strings. It is for text that
+    /// only a model will read, where a changed shape does no harm.
+    pub is_lenient: bool,
 }
 
 struct Part<'a> {
@@ -36,10 +41,9 @@ enum Kind {
 }
 
 impl<'a> Document<'a> {
-    /// A document whose JSON keys and numbers can be edited too, the numbers becoming strings. It is
-    /// for text that only a model will read, where a changed shape does no harm.
-    pub fn lenient() -> Self {
-        Self { is_lenient: true, ..Self::default() }
+    /// Like [`decoded`](Self::decoded), and [lenient](Self::is_lenient).
+    pub fn lenient(source: &'a str) -> Self {
+        Self { is_lenient: true, ..Self::decoded(source) }
     }
 
     pub fn plain(source: &'a str) -> Self {
