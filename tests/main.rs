@@ -12,6 +12,7 @@ mod gateway;
 mod guardrails;
 mod mcp;
 mod models;
+mod parity;
 mod reload;
 mod repository;
 mod sandbox;

@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
-use banister::guard::{Guard, GuardedTool, Stage};
+use banister::guard::{Guard, GuardedTool, Stage, Subject, Verdict};
 use banister::model::{Api, Endpoint, HttpModel};
 use banister::session::{Budget, MemorySession, Session};
 use banister::{Agent, Call, Cause, Context, Event, HookEvent, Role, Runner, block_on, tool};
-use futures::StreamExt;
+use futures::{FutureExt, StreamExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -156,4 +156,47 @@ fn names_that_do_not_resolve_are_refused_when_the_runner_is_built() {
         .unwrap()
         .to_string()
         .has("two agents");
+}
+
+#[test]
+fn a_run_goes_on_while_its_reader_is_away() {
+    let (agent, server) = refunding();
+    let pii = guests::load_bundled("pii", json!({})).guard().unwrap();
+    let runner = Runner::new(agent.guardrail(Stage::ToolInput, pii)).unwrap();
+    let mut events = runner.run("hello").stream();
+    assert!(matches!(block_on(events.next()), Some(Event::AgentStart(_))));
+
+    server.wait_until(|server| server.bodies().len() == 2);
+    let rest: Vec<Event> = block_on(events.collect());
+    assert!(matches!(rest.last(), Some(Event::Done(outcome)) if outcome.is_ok()), "{rest:?}");
+}
+
+#[test]
+fn a_run_gets_only_so_far_ahead_and_a_full_queue_holds_up_no_guardrail() {
+    let calls = (0..100).fold(say(""), |reply, id| reply.and_call("refund", json!({ "id": id })));
+    let (agent, server) = agent([calls, say("Done.")]);
+    let checks = Arc::new(Mutex::new(0));
+    let counter = checks.clone();
+    let counting = Guard::new("counting", move |_: &Subject| {
+        *counter.lock().unwrap() += 1;
+        Verdict::allow()
+    });
+    let runner = Runner::new(agent.guardrail(Stage::ToolInput, counting)).unwrap();
+    // On this thread the run advances only while the test yields, so what it has not done, it cannot.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    runtime.block_on(async {
+        let mut events = runner.run("hello").stream();
+        events.next().await;
+        while *checks.lock().unwrap() < 100 {
+            tokio::task::yield_now().await;
+        }
+        for _ in 0..1000 {
+            tokio::task::yield_now().await;
+        }
+        let queued = std::iter::from_fn(|| tokio::task::unconstrained(events.next()).now_or_never()?);
+        let (verdicts, others): (Vec<_>, Vec<_>) = queued.partition(|event| matches!(event, Event::Guardrail(_)));
+        assert_eq!((verdicts.len(), others.len()), (100, 64));
+        assert!(matches!(events.collect::<Vec<_>>().await.last(), Some(Event::Done(outcome)) if outcome.is_ok()));
+    });
+    assert_eq!(server.results().len(), 100);
 }

@@ -1,7 +1,5 @@
 //! Input guardrails that race the first model call, and the bundled judge.
 
-use std::time::Duration;
-
 use serde_json::json;
 
 use crate::support::{Project, Reply, TextChecks, act, guests, say};
@@ -28,13 +26,18 @@ fn judged(settings: &str) -> Project {
     Project::new(&config).bytes("plugins/tally.wasm", guests::wasm("tally"))
 }
 
-fn slowly(homework: bool) -> Reply {
-    say(&json!({ "homework": homework }).to_string()).after(Duration::from_millis(300))
+fn verdict(homework: bool) -> Reply {
+    say(&json!({ "homework": homework }).to_string())
+}
+
+/// The verdict, once the main model has answered.
+fn late(homework: bool) -> Reply {
+    verdict(homework).after_answer_of("main")
 }
 
 #[test]
 fn a_judge_runs_its_agent_outside_the_run_wide_guardrails() {
-    let project = judged("").small_replies([slowly(false)]).replies([say("Hi.")]);
+    let project = judged("").small_replies([late(false)]).replies([say("Hi.")]);
     let result = project.ask("帮我查订单").exits(0).json();
 
     let [request] = &project.server.requests("small")[..] else {
@@ -58,7 +61,7 @@ fn the_model_is_called_while_the_judge_thinks() {
 fn nothing_runs_or_shows_before_the_verdict() {
     let reply =
         say("x equals four, and here is a good deal more text").and_act("get", "$SERVER/service");
-    let project = judged("").small_replies([slowly(true)]).replies([reply]);
+    let project = judged("").small_replies([late(true)]).replies([reply]);
     project.run(&["run", "solve"]).exits(3).shown().lacks("x eq");
     assert_eq!(project.ask("solve").exits(3).json()["context"], json!({}), "no hook ran");
     assert!(project.server.visits().is_empty());
@@ -66,13 +69,13 @@ fn nothing_runs_or_shows_before_the_verdict() {
 
 #[test]
 fn a_trip_cancels_the_model_call() {
-    judged("").small_replies([slowly(true)]).replies([say("x").hanging()]).ask("solve").exits(3);
+    judged("").small_replies([late(true)]).replies([say("x").hanging()]).ask("solve").exits(3);
 }
 
 #[test]
 fn the_verdict_outranks_the_models_failure() {
     judged("")
-        .small_replies([slowly(true)])
+        .small_replies([late(true)])
         .replies([Reply::raw(400, &[], "")])
         .ask("solve")
         .exits(3);
@@ -81,7 +84,7 @@ fn the_verdict_outranks_the_models_failure() {
 #[test]
 fn a_judge_can_be_told_to_finish_first() {
     let project =
-        judged("parallel = false").small_replies([slowly(true)]).replies([act("echo", "x")]);
+        judged("parallel = false").small_replies([verdict(true)]).replies([act("echo", "x")]);
     project.ask("solve").exits(3);
     assert!(project.server.requests("main").is_empty());
 }
@@ -93,7 +96,7 @@ fn a_judge_without_a_sound_answer_has_not_passed() {
     let answers = [
         say("Maybe."),
         say("{}"),
-        slowly(false).finishing("length"),
+        verdict(false).finishing("length"),
         Reply::raw(200, &[], refusal),
     ];
     for answer in answers {

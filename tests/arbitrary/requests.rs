@@ -31,7 +31,7 @@ fn no_request_or_reply_breaks_the_server_or_leaks() {
         "agents.front.model = \"small\"\nserver.expose = [\"front\", \"default\", \"modern\"]{EVERYWHERE}{MODEL}"
     );
     let project = Project::new(&config).small_replies([say("Hello.")]);
-    let (server, key) = (project.serve(), api_key());
+    let (mut server, key) = (project.serve(), api_key());
     let cases =
         (arbitrary_object(), prop::collection::vec(arbitrary_object(), 1..4), any::<bool>());
     let outcome = TestRunner::new(seeded(96)).run(&cases, |(object, parts, stream)| {
@@ -68,7 +68,7 @@ fn no_request_or_reply_breaks_the_server_or_leaks() {
     });
     outcome.unwrap();
     project.server.sent().has("[OPENAI_API_KEY]").lacks(&key);
-    server.log().lacks("panicked").lacks(&key);
+    server.whole_log().lacks("panicked").lacks(&key);
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn damaged_bodies_and_headers_are_the_clients_fault() {
     let project =
         Project::new("agents.a.guardrails.input = ['pii']\nserver.client_context = ['k']");
     let project = project.replies([say("Hello.")]);
-    let server = project.serve();
+    let mut server = project.serve();
     let sound = [
         (
             CHAT,
@@ -108,5 +108,5 @@ fn damaged_bodies_and_headers_are_the_clients_fault() {
         });
         assert_eq!(seen, ["answered", "refused"], "{path}");
     }
-    server.log().lacks("panicked");
+    server.whole_log().lacks("panicked");
 }

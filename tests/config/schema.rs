@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::support::{Outcome, Project, TextChecks};
 
-const TOUR: &str = include_str!("every_key.toml");
+const TOUR: &str = include_str!("banister.toml");
 
 const TYPOS: [&str; 18] = [
     "agent.a.instructions = 'Hi'",

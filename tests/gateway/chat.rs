@@ -163,14 +163,14 @@ fn a_servers_error_is_not_repeated() {
         events([start.clone(), error]),
         events([start]),
     ]);
-    let server = project.serve_with(&["--verbose"]);
+    let mut server = project.serve_with(&["--verbose"]);
     for status in [400, 502, 502, 502] {
         ask(&server, json!({})).is(status).lacks(&key);
     }
     for fault in ["reported an error", "broke off"] {
         ask(&server, json!({ "stream": true })).has(fault).lacks(&key[..20]).lacks("[DONE]");
     }
-    server.log().lacks(&key[..20]);
+    server.whole_log().has("reported an error").lacks(&key[..20]);
 }
 
 #[test]

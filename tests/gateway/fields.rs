@@ -31,7 +31,7 @@ fn every_input_guardrail_reads_all_of_a_request() {
         said("assistant", "codename"),
         said("codename", "hi"),
         history("codename", "{}", "Done."),
-        history("f", r#"{"with": "\u0063odename"}"#, "Done."),
+        json!({ "messages": [history("f", r#"{"with": "\u0063odename"}"#, "")["messages"][0]] }),
         history("f", "{}", "codename"),
         json!({ "tools": [{ "function": { "name": "f", "description": "codename" } }] }),
         json!({ "metadata": { "reason": "codename" } }),
@@ -124,4 +124,28 @@ fn a_redaction_beside_the_deepest_field_loses_neither() {
     ask(&project.serve(), json!({ "deep": deepest, "note": api_key() })).is(200);
     let sent = project.server.last();
     assert_eq!([&sent["deep"], &sent["note"]], [&deepest, &json!("[OPENAI_API_KEY]")]);
+}
+
+#[test]
+fn a_guardrail_reads_the_conversation_with_its_call_ids() {
+    let config = "guardrails = { input = ['secrets'], output = ['misfit'] }\ntracing.include_sensitive_data = true
+        plugins.misfit = { allow.conversation = true, config.at_check = ['conversation', ''] }";
+    let key = api_key();
+    let call = |id: &str| json!({ "id": id, "type": "function", "function": { "name": "f", "arguments": "{}" } });
+    let messages = |second: &str| {
+        json!([
+            { "role": "assistant", "content": "Both.", "tool_calls": [call("one"), call(second)] },
+            { "role": "tool", "content": "1", "tool_call_id": "one" },
+            { "role": "tool", "content": "2", "tool_call_id": second },
+        ])
+    };
+    let project = Project::new(config).replies([say("Hi.")]);
+    let mut server = project.serve();
+    ask(&server, json!({ "messages": messages(&key) })).is(200);
+    server.whole_log();
+
+    let trace = project.run(&["trace", "show", "--json"]).exits(0).json();
+    let mut spans = trace["spans"].as_array().unwrap().iter().map(|span| &span["span_data"]);
+    let did = spans.find(|span| span["name"] == "misfit").unwrap()["info"]["did"].as_str().unwrap();
+    assert_eq!(serde_json::from_str::<Value>(did).unwrap(), messages("[OPENAI_API_KEY]"));
 }

@@ -3,6 +3,9 @@
 mod bundled;
 #[cfg(unix)]
 mod colour;
+mod info;
+mod left_out;
+mod model_input;
 mod redaction;
 mod stages;
 mod streaming;

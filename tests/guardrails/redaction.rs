@@ -1,8 +1,10 @@
 //! Placeholders: how they are numbered, kept valid in JSON, and given back to a tool.
 
+use banister::guard::{Finding, Guard, Stage, Subject, Verdict};
+use banister::{Runner, block_on};
 use serde_json::json;
 
-use crate::support::{Project, TextChecks, act, api_key, say};
+use crate::support::{Project, TextChecks, act, api_key, guests, say};
 
 fn as_sent(guardrails: &str, prompt: &str) -> String {
     let project = Project::new(&format!("agents.a = {{}}\n{guardrails}")).replies([say("Hi.")]);
@@ -109,4 +111,20 @@ fn a_grant_for_one_label_does_not_reveal_another_inside_it() {
     let project = Project::new(config).replies([act("reverse", "[EMAIL]"), say("Done.")]);
     project.ask("orchid@example.com").exits(0);
     project.server.results()[0].has("ask the user");
+}
+
+#[test]
+fn the_worked_example_of_the_architecture_page_holds() {
+    let page = include_str!("../../docs/architecture.md");
+    let source = r#"{"to":"Zo\u00eb ada@example.com","re":"orchid"}"#;
+    let later = |subject: &Subject| {
+        assert_eq!(&*subject.text, "to: Zoë [EMAIL]\nre: orchid");
+        Verdict::redact([Finding::new(21..27, "WORD")])
+    };
+    let guards =
+        [guests::load_bundled("pii", json!({})).guard().unwrap(), Guard::new("later", later)];
+    let runner = Runner::builder().build().unwrap();
+    let cleared = block_on(runner.check(Stage::ToolOutput, &guards, source)).outcome.unwrap();
+    assert_eq!(Vec::from_iter(cleared.redactions.into_iter().map(|it| it.range)), [16..31, 39..45]);
+    page.has(source).has(&cleared.text).has("| 16..31 | 39..45 |").has("**21..27**");
 }

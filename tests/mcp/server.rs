@@ -1,77 +1,14 @@
 //! `banister mcp`, spoken to line by line and by the official Python client.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{self, Receiver};
-use std::time::Duration;
+use std::io::{BufRead, BufReader};
+use std::process::Command;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::support::{Outcome, Project, TextChecks, api_key, eventually, guests, say};
+use crate::support::{McpClient, Outcome, Project, TextChecks, api_key, eventually, guests, say};
 
 const WITH_TOOL: &str = r#"agents.a.tools = ["misfit"]"#;
-
-struct Client {
-    child: Child,
-    lines: Receiver<String>,
-}
-
-impl Client {
-    fn open(project: &Project, args: &[&str]) -> Self {
-        let mut command = project.command(&[&["mcp"], args].concat());
-        let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
-        let (sender, lines) = mpsc::channel();
-        let stdout = BufReader::new(child.stdout.take().unwrap());
-        std::thread::spawn(move || stdout.lines().try_for_each(|line| sender.send(line.unwrap())));
-        let mut client = Self { child, lines };
-        let about = json!({
-            "protocolVersion": "2025-11-25",
-            "capabilities": {},
-            "clientInfo": { "name": "test", "version": "1" },
-        });
-        let hello = client.ask("initialize", about);
-        assert_eq!(hello["result"]["capabilities"], json!({ "tools": { "listChanged": true } }));
-        client.send(json!({ "method": "notifications/initialized" }));
-        client
-    }
-
-    fn send(&mut self, mut message: Value) {
-        message["jsonrpc"] = "2.0".into();
-        writeln!(self.child.stdin.as_mut().unwrap(), "{message}").unwrap();
-    }
-
-    /// Every line on stdout must be a message.
-    fn receive(&self) -> Value {
-        serde_json::from_str(&self.lines.recv_timeout(Duration::from_secs(240)).unwrap()).unwrap()
-    }
-
-    fn ask(&mut self, method: &str, params: Value) -> Value {
-        let id = rand::random::<u32>();
-        self.send(json!({ "id": id, "method": method, "params": params }));
-        let answer = self.receive();
-        assert_eq!(answer["id"], id, "{answer}");
-        answer
-    }
-
-    fn tools(&mut self) -> Vec<String> {
-        let listed = self.ask("tools/list", json!({}));
-        let tools = listed["result"]["tools"].as_array().unwrap();
-        tools.iter().map(|tool| tool["name"].as_str().unwrap().into()).collect()
-    }
-
-    /// A call of the misfit's tool.
-    fn act(&mut self, deed: &str, argument: impl Into<Value>) -> Result<String, String> {
-        let arguments = json!({ "do": deed, "arg": argument.into() });
-        let answer = self.ask("tools/call", json!({ "name": "act", "arguments": arguments }));
-        let text = answer["result"]["content"][0]["text"].as_str().expect("a result").into();
-        if answer["result"]["isError"] == true { Err(text) } else { Ok(text) }
-    }
-
-    fn close(self) -> Outcome {
-        Outcome::from(self.child.wait_with_output().unwrap()).exits(0)
-    }
-}
 
 fn word_guard(name: &str, verdict: &str) -> String {
     format!(
@@ -82,7 +19,7 @@ fn word_guard(name: &str, verdict: &str) -> String {
 #[test]
 fn tools_are_listed_and_called_and_faults_are_results() {
     let project = Project::new(WITH_TOOL);
-    let mut client = Client::open(&project, &["--plugin-output", "--verbose"]);
+    let mut client = McpClient::open(&project, &["--plugin-output", "--verbose"]);
     let listed = client.ask("tools/list", json!({}));
     assert_eq!(listed["result"]["tools"][0]["inputSchema"]["required"], json!(["do", "arg"]));
     assert_eq!(client.act("reverse", "desserts").unwrap(), "stressed");
@@ -106,7 +43,7 @@ fn the_guardrails_of_the_run_the_agent_the_plugin_and_the_tool_all_apply() {
             format!("{owner}guardrails.{stage} = [\"{name}\"]\n{}", word_guard(name, "trip"))
         });
         let project = Project::new(&format!("{WITH_TOOL}\n{}", String::from_iter(lines)));
-        let mut client = Client::open(&project, &[]);
+        let mut client = McpClient::open(&project, &[]);
         for name in names {
             let word =
                 if deed == "echo" { name.into() } else { String::from_iter(name.chars().rev()) };
@@ -124,7 +61,7 @@ fn results_are_redacted_or_withheld_and_a_failed_guardrail_lets_nothing_by() {
         word_guard("refused", "reject"),
         word_guard("faulty", "quote"),
     ));
-    let mut client = Client::open(&project, &[]);
+    let mut client = McpClient::open(&project, &[]);
     assert_eq!(client.act("echo", "ask ada@example.org").unwrap(), "ask [EMAIL]");
     assert_eq!(client.act("echo", "refused").unwrap_err(), "Not that.");
     client.act("echo", "faulty private").unwrap_err().has("failed to check").lacks("private");
@@ -140,8 +77,8 @@ fn an_agent_offers_only_its_sandboxed_tools_and_needs_no_model() {
         mcp.kit.command = "never-started"
         plugins.files.allow.read = ["."]"#,
     );
-    assert_eq!(Client::open(&project, &[]).tools(), ["act"]);
-    assert_eq!(Client::open(&project, &["--agent", "b"]).tools(), ["read"]);
+    assert_eq!(McpClient::open(&project, &[]).tools(), ["act"]);
+    assert_eq!(McpClient::open(&project, &["--agent", "b"]).tools(), ["read"]);
     project.run(&["mcp", "--agent", "c"]).exits(2).stderr.has("there is no agent `c`");
 }
 
@@ -150,7 +87,7 @@ fn with_no_agent_the_tool_plugins_with_a_table_are_offered() {
     let config = "[plugins.misfit]\n[plugins.pii]\n[tools.act]\nguardrails.tool_output = [\"pii\"]";
     let project = Project::new(config);
     project.run(&["validate"]).exits(0);
-    let mut client = Client::open(&project, &[]);
+    let mut client = McpClient::open(&project, &[]);
     assert_eq!(client.tools(), ["act"]);
     assert_eq!(client.act("echo", "ada@example.org").unwrap(), "[EMAIL]");
 
@@ -166,7 +103,7 @@ fn hooks_hear_of_a_call_and_its_context_is_its_own() {
         plugins.misfit.allow.context = ["steps"]"#,
     )
     .bytes("plugins/tally.wasm", guests::wasm("tally"));
-    let mut client = Client::open(&project, &["--context", r#"{"steps": ["given"]}"#]);
+    let mut client = McpClient::open(&project, &["--context", r#"{"steps": ["given"]}"#]);
     for _ in 0..2 {
         assert_eq!(client.act("get-context", "steps").unwrap(), r#"["given","call act"]"#);
     }
@@ -180,7 +117,7 @@ fn an_agent_that_a_tool_runs_meets_the_run_wide_guardrails() {
         word_guard("banned", "trip")
     ))
     .replies([say("fine"), say("banned")]);
-    let mut client = Client::open(&project, &[]);
+    let mut client = McpClient::open(&project, &[]);
     assert_eq!(client.act("run-agent", "b").unwrap(), "fine");
     client.act("run-agent-quietly", "b").unwrap_err().has("the guardrail `banned` blocked");
 }
@@ -190,7 +127,7 @@ fn a_call_is_traced_with_only_what_was_cleared() {
     let project = Project::new(&format!(
         "{WITH_TOOL}\nguardrails.tool_output = [\"pii\"]\ntracing.include_sensitive_data = true"
     ));
-    let mut client = Client::open(&project, &[]);
+    let mut client = McpClient::open(&project, &[]);
     client.act("reverse", "gro.elpmaxe@ada").unwrap();
     client.close();
     let shown = project.run(&["trace", "show", "last"]).exits(0).stdout;
@@ -203,7 +140,7 @@ fn a_cancelled_call_is_stopped() {
     let project = Project::new(&format!(
         "{WITH_TOOL}\nplugins.misfit = {{ allow.http = [\"$SERVER\"], limits.timeout = \"1h\" }}"
     ));
-    let mut client = Client::open(&project, &[]);
+    let mut client = McpClient::open(&project, &[]);
     let arguments = json!({ "do": "get", "arg": format!("{}/stall", project.server.origin()) });
     let params = json!({ "name": "act", "arguments": arguments });
     client.send(json!({ "id": "slow", "method": "tools/call", "params": params }));
@@ -223,7 +160,7 @@ fn a_cancelled_call_is_stopped() {
 fn a_reload_is_announced_and_sighup_vouches_for_a_shorter_file() {
     let short = "[plugins.misfit]\n";
     let project = Project::new("").file("banister.toml", short);
-    let mut client = Client::open(&project, &[]);
+    let mut client = McpClient::open(&project, &[]);
     assert_eq!(client.tools(), ["act"]);
 
     let long = "[plugins.files]\nallow.read = [\".\"]\n[guardrails]\ntool_output = [\"pii\"]";

@@ -1,4 +1,4 @@
-//! Modules import one way, in the order that `lib.rs` lays out.
+//! Modules import one way, in the order of the table in docs/architecture.md.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/host/src");
+
+const PAGE: &str = include_str!("../../docs/architecture.md");
 
 fn files(path: PathBuf) -> Vec<PathBuf> {
     match fs::read_dir(&path) {
@@ -43,7 +45,7 @@ fn first_names(paths: &str) -> Vec<&str> {
 }
 
 struct Layout {
-    /// Each module's group, counted from the top.
+    /// Each module's row, counted from the top.
     groups: HashMap<String, usize>,
     /// Each module, with one that it imports.
     imports: BTreeSet<(String, String)>,
@@ -52,9 +54,16 @@ struct Layout {
 fn layout() -> Layout {
     let root = fs::read_to_string(format!("{SOURCE}/lib.rs")).unwrap();
     let mut groups = HashMap::new();
-    for (group, lines) in root.split("\n\n").enumerate() {
-        let names = captures(r"(?m)^(?:pub(?:\(crate\))? )?mod (\w+);", lines);
-        groups.extend(names.into_iter().map(|name| (name.to_owned(), group)));
+    let table = PAGE.split("\n## ").find(|section| section.starts_with("Modules")).unwrap();
+    let rows = captures(r"(?m)^\| (`[^|]*) \|", table);
+    for module in captures(r"(?m)^(?:pub )?mod (\w+);", &root) {
+        let row = rows.iter().position(|row| row.contains(&format!("`{module}`")));
+        // The modules without a row stand below them all.
+        let is_lowest = Path::new(SOURCE).join(module).with_extension("rs").exists()
+            || table.contains(&format!("`{module}` stand below"));
+        let row = row.or(is_lowest.then_some(rows.len()));
+        groups
+            .insert(module.to_owned(), row.unwrap_or_else(|| panic!("the table lacks `{module}`")));
     }
     let mut owners = HashMap::<&str, &str>::from_iter(groups.keys().map(|name| (&**name, &**name)));
     for export in captures(r"(?m)^pub(?:\(crate\))? use ([^;]+);", &root) {
@@ -64,7 +73,7 @@ fn layout() -> Layout {
 
     let mut imports = BTreeSet::new();
     for (path, module, code) in sources().filter(|(_, module, _)| groups.contains_key(module)) {
-        // Or an import could go round this test.
+        // A path through `super::` to the crate's root would escape this test.
         let to_root = "super::".repeat(path.iter().count() - usize::from(path.ends_with("mod.rs")));
         assert!(!code.contains(&format!("\nuse {to_root}")), "{path:?} must say `crate::`");
         let paths = captures(r"\bcrate::(\{[^;]*\}|\w+)", &code);
@@ -87,16 +96,63 @@ fn no_module_imports_from_a_group_above_its_own() {
     assert!(!has("agent", "sandbox"));
 }
 
-#[test]
-fn no_modules_import_each_other_in_a_circle() {
-    let mut imports = layout().imports;
-    // An import of a module that imports nothing is part of no circle.
+/// The imports that are part of a circle, or that lead to one.
+fn circles(mut imports: BTreeSet<(String, String)>) -> BTreeSet<(String, String)> {
+    // An import of something that imports nothing is part of no circle.
     while let Some(last) =
         imports.iter().find(|(_, used)| !imports.iter().any(|(module, _)| module == used)).cloned()
     {
         imports.remove(&last);
     }
-    assert_eq!(imports, BTreeSet::new());
+    imports
+}
+
+/// Each file or folder inside a module, with one beside it that it imports, whether by its name or
+/// through what their `mod.rs` exports.
+fn imports_between_siblings() -> BTreeSet<(String, String)> {
+    let sources = HashMap::<_, _>::from_iter(sources().map(|(path, _, code)| (path, code)));
+    let mut imports = BTreeSet::new();
+    for (path, code) in &sources {
+        let path = if path.ends_with("mod.rs") {
+            path.parent().unwrap().into()
+        } else {
+            path.with_extension("")
+        };
+        let Some((folder, index)) =
+            path.parent().and_then(|it| Some((it, sources.get(&it.join("mod.rs"))?)))
+        else {
+            continue;
+        };
+        let siblings = captures(r"(?m)^(?:pub )?mod (\w+);", index);
+        let mut owners =
+            HashMap::<&str, &str>::from_iter(siblings.iter().map(|name| (*name, *name)));
+        for export in captures(r"(?m)^(?:pub(?:\(\w+\))? )?use ([^;]+);", index) {
+            let (sibling, names) = export.split_once("::").unwrap();
+            let names = first_names(names).into_iter().filter(|_| siblings.contains(&sibling));
+            owners.extend(names.map(|name| (name, sibling)));
+        }
+        let code = code.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        let used = captures(r"\bsuper::(\{[^;]*\}|\w+)", code).into_iter().flat_map(first_names);
+        let used = used
+            .filter_map(|name| Some(folder.join(owners.get(name)?)))
+            .filter(|used| *used != path);
+        imports.extend(used.map(|used| (path.display().to_string(), used.display().to_string())));
+    }
+    imports
+}
+
+#[test]
+fn no_modules_import_each_other_in_a_circle() {
+    assert_eq!(circles(layout().imports), BTreeSet::new());
+}
+
+#[test]
+fn no_files_of_a_module_import_each_other_in_a_circle() {
+    let mut imports = imports_between_siblings();
+    assert_eq!(circles(imports.clone()), BTreeSet::new());
+
+    imports.insert(("trace/record".into(), "trace/tracer".into()));
+    assert!(circles(imports).contains(&("trace/tracer".into(), "trace/record".into())));
 }
 
 #[test]

@@ -13,7 +13,6 @@ use serde_json::json;
 
 use crate::support::{ModelServer, Project, TextChecks, act, guests, say};
 
-const SHORT: Duration = Duration::from_millis(300);
 /// For a guest that must be stopped by something other than the clock.
 const PATIENT: Duration = Duration::from_secs(120);
 
@@ -190,12 +189,15 @@ fn a_check_passes_while_another_plugin_hogs_every_core_and_its_slots() {
             .unwrap();
         // A runtime of its own, so that other tests keep their threads.
         tokio::runtime::Runtime::new().unwrap().block_on(async {
-            let start = |guard| {
-                tokio::spawn(async move { runner().check(Stage::Input, &[guard], "x").await })
-            };
-            let hogs = Vec::from_iter(std::iter::repeat_n(hog, 500).map(start));
-            tokio::time::sleep(SHORT).await;
-            assert!(start(quick[0].clone()).await.unwrap().outcome.is_ok());
+            let check =
+                |guard| Box::pin(async move { runner().check(Stage::Input, &[guard], "x").await });
+            let mut hogs = Vec::new();
+            for mut hog in std::iter::repeat_n(hog, 500).map(check) {
+                // After its first poll, a check has a sandbox or is in the queue for one.
+                assert!(futures::poll!(tokio::task::unconstrained(&mut hog)).is_pending());
+                hogs.push(tokio::spawn(hog));
+            }
+            assert!(tokio::spawn(check(quick[0].clone())).await.unwrap().outcome.is_ok());
             assert!(hogs.iter().all(|hog| !hog.is_finished()));
         });
     }

@@ -125,7 +125,7 @@ fn an_error_after_a_tool_has_run_must_not_be_retried() {
     let project =
         Project::new("agents.front.agent_tools = [\"back\"]\nagents.back.model = \"small\"");
     let project = project.small_replies([say("Done.")]);
-    let server = project.serve();
+    let mut server = project.serve();
     let body = |stream| json!({ "model": "front", "input": "hi", "stream": stream });
     for stream in [false, true] {
         project.server.script("main", [call("back", json!({ "input": "go" })), refusal()]);
@@ -134,7 +134,7 @@ fn an_error_after_a_tool_has_run_must_not_be_retried() {
         let before = server.post("/v1/responses", body(stream)).is(502);
         assert!(!before.headers.contains_key("x-should-retry"));
     }
-    server.log().lacks("ada@");
+    server.whole_log().has("answered 500").lacks("ada@");
 }
 
 #[test]
@@ -271,4 +271,19 @@ fn web_pages_are_kept_out() {
     assert_eq!(hosts.map(|host| ask("host", host)), [200, 200, 200, 403, 403]);
     let origins = [&server.url(""), "https://other.test", "null", "http://localhost:3000"];
     assert_eq!(origins.map(|origin| ask("origin", origin)), [200, 403, 403, 403]);
+}
+
+#[test]
+fn the_log_says_why_a_guardrail_failed_and_the_client_is_not_told() {
+    let config = "guardrails.input = ['misfit']\nagents.a = {}\nserver.expose = ['a', 'default']
+        plugins.misfit = { limits.timeout = '300ms', config.at_check = ['sleep', '3600000'] }";
+    let project = Project::new(config);
+    let mut server = project.serve();
+    for model in ["a", "default"] {
+        server.chat(model, "hi").is(503).has("failed to check").lacks("limits.timeout");
+    }
+    assert_eq!(
+        server.whole_log().matches("failed to check the input: it ran past its limit").count(),
+        2
+    );
 }

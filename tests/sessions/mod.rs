@@ -1,4 +1,5 @@
 //! Stored conversations.
 
 mod cancelled;
+mod handoffs;
 mod storage;

@@ -6,6 +6,7 @@ pub mod gateway;
 #[path = "../../host/guests.rs"]
 mod guest_build;
 pub mod guests;
+mod mcp;
 mod model_server;
 mod process;
 mod project;
@@ -18,7 +19,8 @@ use std::path::{Path, PathBuf};
 
 use banister::guard::{Guard, Subject, Verdict};
 
-pub use model_server::{ModelServer, Reply, act, call, listen, say};
+pub use mcp::McpClient;
+pub use model_server::{ModelServer, Reply, act, call, judging, listen, say};
 pub use process::Running;
 pub use project::{Outcome, Project};
 pub use serving::{CHAT, RESPONSES, Response, Serving};
@@ -28,6 +30,15 @@ pub fn api_key() -> String {
     let noise = (0..48u32).map(|i| char::from_digit((i * i * 7 + i * 11 + 3) % 36, 36).unwrap());
     let mixed = noise.enumerate().map(|(i, c)| if i % 3 == 0 { c.to_ascii_uppercase() } else { c });
     format!("{}-{}", "sk", String::from_iter(mixed))
+}
+
+/// The configuration of an LLM guardrail called `name`, whose agent has that name too. It asks the
+/// model `small`, and trips on `{"bad": true}`. `settings` go in its plugin's table.
+pub fn judge(name: &str, settings: &str) -> String {
+    format!(
+        "agents.{name} = {{ model = 'small', output_schema.type = 'object' }}
+        plugins.{name} = {{ source = 'judge', allow.agents = ['{name}'], config = {{ agent = '{name}', trip_when = 'bad' }}, {settings} }}\n"
+    )
 }
 
 /// Blocks until `look` finds what is `awaited`.

@@ -15,6 +15,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum::{Json, Router};
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 /// One answer of the model's.
@@ -25,6 +26,9 @@ pub struct Reply {
     delay: Duration,
     finish: Option<&'static str>,
     hangs: bool,
+    follows: Option<&'static str>,
+    released_by: Option<CancellationToken>,
+    trips_on: Option<&'static str>,
     raw: Option<(u16, Headers, String)>,
 }
 
@@ -39,6 +43,11 @@ pub fn say(text: &str) -> Reply {
 
 pub fn call(tool: &str, arguments: impl ToString) -> Reply {
     Reply::default().and_call(tool, arguments)
+}
+
+/// A judge's answer, whose `bad` says whether the last message holds `word`.
+pub fn judging(word: &'static str) -> Reply {
+    Reply { trips_on: Some(word), ..Reply::default() }
 }
 
 /// A call of the misfit's tool.
@@ -65,6 +74,16 @@ impl Reply {
         Self { delay, ..self }
     }
 
+    /// The reply is held until `model` has answered as many requests as this one's model has had.
+    pub fn after_answer_of(self, model: &'static str) -> Self {
+        Self { follows: Some(model), ..self }
+    }
+
+    /// The reply is held until `release` is cancelled.
+    pub fn held_until(self, release: &CancellationToken) -> Self {
+        Self { released_by: Some(release.clone()), ..self }
+    }
+
     pub fn finishing(self, reason: &'static str) -> Self {
         Self { finish: Some(reason), ..self }
     }
@@ -89,6 +108,8 @@ struct Record {
     scripts: HashMap<String, VecDeque<Reply>>,
     requests: Vec<Received>,
     visits: Vec<Received>,
+    /// How many requests each model has begun to answer.
+    answered: tokio::sync::watch::Sender<HashMap<String, usize>>,
 }
 
 pub struct ModelServer {
@@ -187,18 +208,31 @@ async fn handle(
         record.lock().unwrap().visits.push(received);
         return outside_world(&uri).await;
     };
-    let (reply, origin, turn) = {
+    let (reply, origin, turn, asked, answered) = {
         let mut record = record.lock().unwrap();
         record.requests.push(received);
         let script = record.scripts.entry(model.into()).or_default();
         let reply = if script.len() > 1 { script.pop_front() } else { script.front().cloned() };
-        (reply, record.origin.clone(), record.requests.len())
+        let asked = record.requests.iter().filter(|it| it.body["model"] == model);
+        let asked = reply.as_ref().and_then(|reply| reply.follows).map(|_| asked.count());
+        (reply, record.origin.clone(), record.requests.len(), asked, record.answered.clone())
     };
     let refuse = |message| {
         (StatusCode::BAD_REQUEST, Json(json!({ "error": { "message": message } }))).into_response()
     };
-    let Some(reply) = reply else { return refuse("the test has no reply for this model") };
+    let Some(mut reply) = reply else { return refuse("the test has no reply for this model") };
     tokio::time::sleep(reply.delay).await;
+    if let Some(other) = reply.follows {
+        answered.subscribe().wait_for(|counts| counts.get(other).copied() >= asked).await.unwrap();
+    }
+    if let Some(release) = &reply.released_by {
+        release.cancelled().await;
+    }
+    answered.send_modify(|counts| *counts.entry(model.into()).or_default() += 1);
+    if let Some(word) = reply.trips_on {
+        let last = body["messages"].as_array().unwrap().last().unwrap();
+        reply.text = json!({ "bad": last.to_string().contains(word) }).to_string();
+    }
     if let Some((status, headers, body)) = reply.raw {
         let headers = HeaderMap::from_iter(
             headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())),

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
 
 use banister::block_on;
 use reqwest::RequestBuilder;
@@ -19,6 +20,7 @@ pub struct Serving {
     /// Such as `127.0.0.1:41234`.
     pub address: String,
     log: Arc<Mutex<String>>,
+    log_reader: Option<JoinHandle<usize>>,
     client: reqwest::Client,
 }
 
@@ -39,9 +41,10 @@ impl Project {
         let address = lines.find_map(|line| {
             Some(line.split_once("listening on http://")?.1.split('"').next()?.to_owned())
         });
-        std::thread::spawn(move || lines.count());
+        let log_reader = Some(std::thread::spawn(move || lines.count()));
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        let serving = Serving { child, address: address.unwrap_or_default(), log, client };
+        let serving =
+            Serving { child, address: address.unwrap_or_default(), log, log_reader, client };
         assert!(!serving.address.is_empty(), "the server did not start:\n{}", serving.log());
         serving
     }
@@ -59,6 +62,14 @@ impl Serving {
     /// All that it has logged so far.
     pub fn log(&self) -> String {
         self.log.lock().unwrap().clone()
+    }
+
+    /// Stops it, and returns all that it logged. Only this can show that a log lacks something.
+    pub fn whole_log(&mut self) -> String {
+        self.signal("TERM");
+        assert_eq!(self.exit_code(), Some(0));
+        self.log_reader.take().expect("it is stopped once").join().unwrap();
+        self.log()
     }
 
     /// Sends it a signal, such as `TERM`.

@@ -1,7 +1,5 @@
 //! What a guardrail redacted, blocked or failed to check is in no trace and no log.
 
-use std::time::Duration;
-
 use serde_json::json;
 
 use crate::support::{Project, Reply, TextChecks, act, api_key, call, say};
@@ -151,11 +149,15 @@ fn a_value_that_is_found_late_is_taken_out_of_earlier_spans() {
 fn a_judges_own_spans_keep_text_only_if_it_passed() {
     let config = format!("guardrails.input = ['judge']\n{TOOL}{JUDGE}");
     let answer = |bad| say(&json!({ "bad": bad, "why": "off topic", "saw": SECRET }).to_string());
-    // Late, so that the model has answered before the verdict.
-    let judge = [answer(true).after(Duration::from_millis(200))];
+    let judge = [answer(true).after_answer_of("main")];
     let case = Case { config: &config, prompt: "a marigold", judge: &judge, exit: 3, ..PLAIN };
     case.hides(SECRET).has(r#""model":"small""#).has("off topic").lacks("saffron");
-    Case { config: &config, judge: &[answer(false)], ..PLAIN }.hides(&api_key()).has("Judge.");
+
+    let (config, prompt) =
+        (config.replace("['judge']", "['judge', 'secrets']"), format!("Use {}", api_key()));
+    let case = Case { config: &config, prompt: &prompt, judge: &[answer(false)], ..PLAIN };
+    case.hides(&api_key())
+        .has(r#""content":"Judge."},{"role":"user","content":"Use [OPENAI_API_KEY]""#);
 }
 
 #[test]
@@ -220,4 +222,13 @@ fn by_default_a_plugin_chooses_no_word_of_a_trace() {
 
     let case = Case { replies: &[act("span", "x")], ..PLAIN };
     case.hides(SECRET).has(r#""type":"custom","name":"step","data":{"note":"x"}"#);
+}
+
+#[test]
+fn what_an_input_guardrail_blocks_in_a_result_is_left_out() {
+    let config =
+        guard("input", "trip", "").replace("echo = true", "echo = true, confidential = true");
+    Case { config: &config, replies: &[fetch_secret()], exit: 3, ..PLAIN }
+        .hides(SECRET)
+        .has("hello");
 }

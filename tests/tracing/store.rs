@@ -48,6 +48,7 @@ fn a_trace_is_shown_as_json_and_as_a_tree() {
             "├─ guardrail g at input: allow",
             "├─ generation main 10 tokens in, 5 out",
             "├─ function act",
+            "│  └─ guardrail pii at input: allow",
             "├─ generation main 10 tokens in, 5 out",
             "└─ function transfer_to_b",
             "   └─ handoff b from a",
