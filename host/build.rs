@@ -9,8 +9,8 @@ use anyhow::{Context, Result};
 mod guests;
 mod strip_wasi_imports;
 
-/// `cargo package` leaves out every folder that holds a `Cargo.toml`. This one links to the same
-/// sources under other names, so that a package carries them.
+/// `cargo package` leaves out every folder that holds a `Cargo.toml`. This folder links to the
+/// plugin and SDK sources under other names, so that a package includes them.
 const PACKAGED: &str = "host/packaged";
 
 fn main() -> Result<()> {
@@ -42,7 +42,7 @@ fn main() -> Result<()> {
     names.sort();
     let mut list = String::from("[");
     for name in names {
-        // A copy, because a build of another profile may rewrite the original at any time.
+        // Embed a copy, because a build of another profile may rewrite the original at any time.
         let wasm = out_dir.join(format!("{name}.wasm"));
         let component = fs::read(built.join(format!("{}.wasm", name.replace('-', "_"))))?;
         fs::write(&wasm, strip_wasi_imports::stripped(&component)?)?;

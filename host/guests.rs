@@ -12,7 +12,7 @@ const TARGET: &str = "wasm32-wasip2";
 /// directory that cargo gave the caller.
 pub fn build(workspace: &Path, scratch: &Path) -> Result<PathBuf> {
     ensure_target()?;
-    // Guests are the same for every profile of the host, so those share one directory.
+    // Plugins are the same for every profile of the host, so all profiles share one directory.
     let root = scratch.ancestors().find(|directory| directory.join(".rustc_info.json").exists());
     let target_dir = root.unwrap_or(scratch).join("guests");
 
@@ -20,7 +20,7 @@ pub fn build(workspace: &Path, scratch: &Path) -> Result<PathBuf> {
     cargo.args(["build", "--quiet", "--locked", "--release", "--target", TARGET]);
     cargo.arg("--manifest-path").arg(workspace.join("Cargo.toml"));
     cargo.env("CARGO_TARGET_DIR", &target_dir).env("CARGO_BUILD_BUILD_DIR", &target_dir);
-    // The host's flags are for another target, and clippy's wrapper is for another job.
+    // The host's flags are for another target, and clippy's wrapper must not run on the plugins.
     cargo
         .env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=+simd128")
         .env_remove("RUSTC_WORKSPACE_WRAPPER");

@@ -1,7 +1,7 @@
-//! Takes the imports out of a bundled plugin that only computes.
+//! Removes the WASI imports from a bundled plugin that does no I/O.
 //!
-//! Rust's standard library imports parts of WASI to print a panic with. They would be linked anew for
-//! every call, through two more core instances.
+//! Rust's standard library imports parts of WASI to print panics. Those imports would be linked
+//! again for every call, through two more core instances.
 
 use std::borrow::Cow;
 
@@ -13,12 +13,13 @@ use wit_component::{ComponentEncoder, StringEncoding};
 /// What the standard library imports whether or not a plugin uses it.
 const INCIDENTAL: [&str; 4] =
     ["wasi:cli/", "wasi:io/", "wasi:clocks/", "wasi:random/insecure-seed@"];
-/// These return, and the rest trap: a hash table asks for a seed, and an error for `RUST_BACKTRACE`.
+/// Imports whose stubs return instead of trapping: a hash table asks for a seed, and an error reads
+/// `RUST_BACKTRACE`.
 const ANSWERED: [&str; 2] = ["insecure-seed", "get-environment"];
-/// An aligned address and a length of zero. It does as a seed too.
+/// An empty list: an aligned address and a length of zero. Also serves as the hash seed.
 const EMPTY_LIST: i64 = 4;
 
-/// The guardrail `component` with no imports, or as it is if it needs any.
+/// Returns the guardrail `component` with no imports, or unchanged if it needs any.
 pub fn stripped(component: &[u8]) -> Result<Cow<'_, [u8]>> {
     let main = Parser::new(0).parse_all(component).find_map(|payload| match payload {
         Ok(Payload::ModuleSection { unchecked_range, .. }) => component.get(unchecked_range),
@@ -73,7 +74,7 @@ fn stub(Import { module, name, ty }: Import) -> Option<(u32, Function)> {
     let TypeRef::Func(signature) = ty else { return None };
     let mut body = Function::new([]);
     if ANSWERED.contains(&name) {
-        // The one parameter says where the result goes.
+        // The stub's only parameter is the address for its result.
         let place = MemArg { offset: 0, align: 2, memory_index: 0 };
         body.instructions().local_get(0).i64_const(EMPTY_LIST).i64_store(place);
     } else {

@@ -20,7 +20,7 @@ fn locate(variable: &str, pick: fn(&ProjectDirs) -> &Path) -> Option<PathBuf> {
     chosen.or_else(|| Some(pick(&ProjectDirs::from("", "", "banister")?).into()))
 }
 
-/// Writes a file in one step, so that no reader sees a part of it. One that was there keeps its mode.
+/// Writes a file atomically, so that no reader sees a part of it. An existing file keeps its mode.
 pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let directory = path.parent().unwrap_or(Path::new(""));
     fs::create_dir_all(directory)?;

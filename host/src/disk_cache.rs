@@ -1,4 +1,4 @@
-//! Directories of files that can be made again, where those used longest ago make room.
+//! Least-recently-used eviction for directories of files that can be rebuilt.
 
 use std::fs::{self, File};
 use std::io;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use reqwest::{ClientBuilder, redirect};
 use url::{Host, Url};
 
-/// Long enough for a far server, short enough to tell a person soon that it is not there.
+/// Long enough for a distant server, but short enough to report an unreachable one promptly.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A client that follows no redirect, since one could carry a key to another server.
@@ -20,7 +20,8 @@ pub(crate) fn client() -> ClientBuilder {
 /// A [`client`] for one server that the operator named.
 pub(crate) fn client_for(url: &Url) -> ClientBuilder {
     let builder = if is_loopback(url) { client().no_proxy() } else { client() };
-    // Reading the system's certificates takes longer than the rest of a run.
+    // Skip the system's certificates for plain HTTP: reading them takes longer than the rest of a
+    // run.
     if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }
 }
 

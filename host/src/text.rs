@@ -1,4 +1,4 @@
-//! Reading text that people saved, and showing text that strangers wrote.
+//! Decoding text files, and displaying untrusted text safely.
 
 use std::borrow::Cow;
 use std::fs::File;

@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, de};
 
-/// A bare number is refused, here and for sizes, since its unit would be a guess.
+/// Parses a duration. As with sizes, a bare number is refused, since its unit would be a guess.
 pub fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
     let parsed = String::deserialize(deserializer)
         .ok()

@@ -19,11 +19,11 @@ use crate::sandbox::Sandbox;
 pub struct Addition {
     /// Where the component is.
     pub source: PluginSource,
-    /// Its name in the configuration, if not the one that it has there.
+    /// Its name in the configuration, if not the name from its source.
     pub name: Option<String>,
     /// The SHA-256 that it must have.
     pub sha256: Option<String>,
-    /// Whether it may take the place, and so the grants, of another plugin of that name.
+    /// Whether it may replace another plugin of that name, and so inherit its grants.
     pub replace: bool,
 }
 
@@ -66,7 +66,7 @@ pub async fn add(config: &Config, addition: Addition, sandbox: &Sandbox) -> Resu
         replace_file(path, bytes).with_context(|| format!("cannot write {}", path.display()))
     };
     copy.iter().try_for_each(|copy| write(copy, &wasm))?;
-    // A link to the file stays a link.
+    // Write to the symlink's target, so that a symlinked configuration stays a symlink.
     let written = write(&path.canonicalize().unwrap_or(path.into()), edited.as_bytes());
     if let (Err(_), Some(copy)) = (&written, copy) {
         former.map_or_else(|| Ok(fs::remove_file(&copy)?), |former| write(&copy, &former))?;
@@ -74,16 +74,17 @@ pub async fn add(config: &Config, addition: Addition, sandbox: &Sandbox) -> Resu
     written.map(|()| inspection)
 }
 
-/// Keeps two additions at once from losing one's table, where a directory can be locked. The file
-/// cannot hold the lock, since it is replaced.
+/// Locks the directory, where possible, so that concurrent additions do not lose a table. The file
+/// itself cannot hold the lock, since it is replaced.
 fn wait_for_turn(directory: &Path) -> Option<fs::File> {
     fs::File::open(directory.join(".")).ok().filter(|directory| directory.lock().is_ok())
 }
 
-/// Whether `name` already stands for other code than `wasm`.
+/// Whether `name` already refers to a component other than `wasm`.
 async fn is_another(config: &Config, name: &str, wasm: &[u8], sha256: &str) -> bool {
     let Some(table) = config.plugins.get(name) else {
-        // Not through the catalog, which a fault in any other plugin's table keeps from answering.
+        // Search the directories directly: the catalog fails if any other plugin's table is
+        // invalid.
         let mut directories = config.plugin_directories.iter();
         let file = directories.find_map(|it| fs::read(it.path.join(format!("{name}.wasm"))).ok());
         let old = file.map(Cow::Owned).or_else(|| Some(deployment::bundled::plugin(name)?.wasm));

@@ -11,9 +11,9 @@ use super::{Package, embedded_sdks, toolchains};
 use crate::dirs::replace_file;
 use crate::sandbox::Sandbox;
 
-/// Soon enough to feel immediate beside a build.
+/// How often to poll for changes. The delay is negligible next to a build.
 const POLL: Duration = Duration::from_millis(250);
-/// What the tools write, beside hidden folders and the plugin itself.
+/// Build outputs to ignore when watching, in addition to hidden folders and the plugin itself.
 const GENERATED: [&str; 5] =
     ["target", "node_modules", "__pycache__", "Cargo.lock", "package-lock.json"];
 const CODE: [&str; 3] = ["rs", "py", "js"];
@@ -73,7 +73,7 @@ impl Changes {
         Self { directory: directory.into(), seen: sources(directory) }
     }
 
-    /// Waits until they have changed, and have then stood still for a moment.
+    /// Waits until the sources have changed, and then stayed the same for one poll.
     pub async fn next(&mut self) {
         let mut has_changed = false;
         loop {

@@ -1,4 +1,4 @@
-//! A file of cases as it is typed, and whether an outcome is what a case expects.
+//! The format of a test cases file, and comparing an outcome with what a case expects.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -91,7 +91,7 @@ impl Ending {
 
 pub struct Outcome {
     pub ending: Ending,
-    /// The text as it goes on, a result, or the message that stands in for either.
+    /// The text after the guardrail, a tool's result, or the message that replaces either.
     pub text: String,
 }
 

@@ -7,7 +7,7 @@ use include_dir::{Dir, DirEntry, include_dir};
 
 use super::Language;
 
-/// The folder of a project that is ours.
+/// The folder in a plugin's project that Banister manages.
 pub const SDK_FOLDER: &str = ".banister";
 
 static WIT: Dir = include_dir!("$CARGO_MANIFEST_DIR/wit");

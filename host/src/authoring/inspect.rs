@@ -46,7 +46,7 @@ pub struct Inspection {
 pub struct Need {
     /// As the plugin words it, such as `context:user`.
     pub need: String,
-    /// Whether its table covers it.
+    /// Whether the plugin's table in the configuration grants it.
     pub granted: bool,
 }
 

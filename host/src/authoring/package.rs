@@ -56,7 +56,7 @@ pub struct Package {
     pub(super) directory: PathBuf,
     pub(super) language: Language,
     pub(super) about: About,
-    /// A Rust plugin says this in its code.
+    /// `None` for a Rust plugin, which declares these settings in its code.
     pub(super) settings: Option<Settings>,
 }
 
@@ -64,7 +64,7 @@ pub struct Package {
 #[derive(Deserialize)]
 pub(super) struct About {
     pub name: String,
-    /// Any value, since cargo's can be inherited from a workspace.
+    /// Not a `String`, since Cargo's `version` can be a table that inherits from a workspace.
     #[serde(default)]
     pub version: Value,
     #[serde(default)]
@@ -154,7 +154,7 @@ impl Package {
     }
 }
 
-/// A name must do as a file, a bare TOML key, a crate, a package and a repository.
+/// A name must be valid as a file, a bare TOML key, a crate, a package and a repository.
 pub(super) fn check_name(name: &str) -> Result<(), ConfigError> {
     let is_word = |word: &str| {
         !word.is_empty() && word.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit())

@@ -42,7 +42,7 @@ impl fmt::Display for PluginSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(path) => path.display().fmt(f),
-            // Without the parts that can hold a password or a signature.
+            // Omit the user info and query, which can hold a password or a signature.
             Self::Url(url) => write!(f, "{}{}", url.origin().ascii_serialization(), url.path()),
             Self::Registry(reference) => reference.fmt(f),
         }
@@ -50,7 +50,7 @@ impl fmt::Display for PluginSource {
 }
 
 impl PluginSource {
-    /// The name that the plugin has there.
+    /// The plugin's default name: the file's stem, or the last part of the repository.
     pub fn name(&self) -> String {
         let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into();
         match self {

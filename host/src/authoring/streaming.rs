@@ -1,4 +1,4 @@
-//! Whether a guardrail treats an answer alike, whole and in chunks.
+//! Tests that a guardrail gives the same result on a whole answer and on a streamed one.
 
 use std::slice;
 use std::sync::Arc;
@@ -8,14 +8,15 @@ use crate::guard::{Check, Guard, OutputStream, Stage, Stop};
 use crate::privacy::Origin;
 use crate::{Call, Runner};
 
-/// The host checks a stream every few words, so this many places for the first check put a later
-/// one at every place in a short text.
+/// How many lengths of first chunk to try. The host checks a stream every few words, so this many
+/// put a check at every position in a short text.
 const FIRST_CUTS: usize = 48;
 /// A long text goes in larger chunks, so that it takes no more calls than this.
 const MAX_CHUNKS: usize = 100;
 
-/// Streams `text` through the host's own hold-back, cut in many ways, and tells of the first that
-/// ends otherwise than the whole. Each answer is a request of its own, set up by `options`.
+/// Streams `text` through the host's `OutputStream`, chunked in many ways, and describes the first
+/// result that differs from the unstreamed one. Each attempt is its own request, set up by
+/// `options`.
 pub async fn difference(
     runner: &Runner,
     options: impl Fn() -> RequestOptions,

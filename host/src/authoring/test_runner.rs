@@ -37,7 +37,7 @@ pub struct CaseResult {
     pub verdict: String,
     /// What a guardrail added to its verdict.
     pub info: Option<Value>,
-    /// Why the case did not pass. With none, it did.
+    /// Why the case failed. Empty if it passed.
     pub faults: Vec<String>,
     /// What the sandbox saw of the call, unless none was made.
     pub call: Option<CallReport>,
@@ -114,7 +114,8 @@ impl TestRunner {
         let calling = async |request: Arc<Request>| call_target(&request, case, &target).await;
         let (outcome, summary) = Request::handle(&self.runner, options(), calling).await;
         let outcome = outcome.unwrap_or_else(stopped);
-        // An agent that the plugin ran may have called others, which end before it does.
+        // Take the last report: plugin calls nested in an agent that this plugin ran end before it
+        // does.
         let call = self.calls.lock().pop();
         let mut reports = summary.guardrails.into_iter();
         let info = reports
@@ -122,7 +123,8 @@ impl TestRunner {
             .and_then(|report| report.info);
         let outcome =
             match call.as_ref().filter(|call| !call.crashed).and_then(|call| call.error.as_ref()) {
-                // A run withholds these words, which may quote the text. An author needs them.
+                // A run withholds the plugin's error, which may quote the text, but an author needs
+                // it.
                 Some(words) if outcome.ending == Ending::Failed => {
                     Outcome { text: words.clone(), ..outcome }
                 }

@@ -11,7 +11,8 @@ use tokio::process::Command;
 use super::embedded_sdks::SDK_FOLDER;
 use super::{Language, Package};
 
-/// The helper is written against this version's bindings. jco's is pinned in `package.json`.
+/// The Python SDK is written against this version's bindings. jco's version is pinned in
+/// `package.json`.
 const COMPONENTIZE_PY: &str = "componentize-py==0.25.1";
 /// Where the Python and JavaScript tools write, so that a failed build leaves the last good plugin.
 const OUTPUT: &str = ".banister/output.wasm";
@@ -54,7 +55,7 @@ async fn python(package: &Package) -> Result<()> {
         package.about.dependencies.as_array().into_iter().flatten().filter_map(Value::as_str);
     let requirements = Vec::from_iter([COMPONENTIZE_PY].into_iter().chain(listed));
 
-    // A virtual environment does not survive a move.
+    // The stamp includes the path, because a virtual environment breaks when moved.
     let place = venv.canonicalize().unwrap_or(venv.clone());
     if !is_installed(&venv, &json!([place.to_string_lossy(), requirements])) {
         tracing::info!("installing {} into {SDK_FOLDER}/venv", requirements.join(", "));
@@ -107,7 +108,7 @@ async fn js(package: &Package) -> Result<()> {
     run(jco, "add @bytecodealliance/jco to `devDependencies`").await.map(drop)
 }
 
-/// Tells the helper in `folder` what the manifest says, and returns the world to build.
+/// Writes `manifest.json` for the SDK in `folder`, and returns the WIT world to build.
 fn describe(package: &Package, folder: &str) -> Result<String> {
     let settings = package.settings.as_ref().context("the manifest has no `banister` settings")?;
     let manifest = json!({
@@ -123,7 +124,7 @@ fn describe(package: &Package, folder: &str) -> Result<String> {
     Ok(format!("{}-plugin", settings.kind.as_str()))
 }
 
-/// Written last, so that an installation that broke off is done again.
+/// Records what was installed. It is written last, so that an interrupted installation is redone.
 const STAMP: &str = ".banister-installed";
 
 fn is_installed(directory: &Path, wanted: &Value) -> bool {
@@ -142,7 +143,7 @@ fn command(package: &Package, program: impl AsRef<Path>) -> Command {
     command
 }
 
-/// Runs a tool to its end, and returns what it wrote to a pipe. `advice` is for one that is missing.
+/// Runs a tool to completion, and returns its piped stdout. `advice` is shown if it cannot start.
 async fn run(mut command: Command, advice: &str) -> Result<String> {
     let program = Path::new(command.as_std().get_program());
     let name = program.file_name().unwrap_or_default().display().to_string();

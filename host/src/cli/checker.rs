@@ -11,11 +11,11 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::Project;
 
-/// What applies where nothing is named or configured.
+/// The guardrails to apply when none is named or configured.
 const FINDERS: [&str; 2] = ["secrets", "pii"];
-/// Texts in one task. Enough that handing them over costs little beside checking them.
+/// Texts per task: enough that spawning the task costs little next to checking them.
 const BATCH: usize = 16;
-/// Tasks at once: every core is busy, and a judge's server is not flooded.
+/// Concurrent tasks: enough to keep every core busy without flooding a judge's server.
 const TASKS: usize = 8;
 
 #[derive(clap::Args)]

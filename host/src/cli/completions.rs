@@ -20,7 +20,7 @@ pub struct Args {
 
 impl Args {
     pub fn execute(self, mut command: clap::Command) -> anyhow::Result<Exit> {
-        // Not straight to stdout, where the generator would panic at a closed pipe.
+        // Generate into a buffer: writing to stdout, the generator would panic on a closed pipe.
         let (mut script, name) = (Vec::new(), command.get_name().to_owned());
         clap_complete::generate(self.shell, &mut command, name, &mut script);
         Output::new().line(&String::from_utf8(script)?)?;

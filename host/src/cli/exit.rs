@@ -26,9 +26,9 @@ pub enum Exit {
 pub struct Usage(pub String);
 
 impl Exit {
-    /// Logs an error that ended a command, and says what kind of end that is.
+    /// Logs an error that ended a command, and returns its exit code.
     pub fn report(error: &anyhow::Error) -> Self {
-        // Whoever reads our output has all that they want.
+        // A broken pipe is not an error: the reader has all the output that it wants.
         if error
             .downcast_ref::<io::Error>()
             .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
@@ -39,7 +39,7 @@ impl Exit {
         if error.is::<Usage>() || error.is::<ConfigError>() { Self::Usage } else { Self::Failed }
     }
 
-    /// Logs how a run ended, unless it went well, and says what kind of end that is.
+    /// Logs how a run ended, unless it went well, and returns its exit code.
     pub fn report_run(outcome: &Result<RunResult, RunError>) -> Self {
         let summary =
             outcome.as_ref().map_or_else(|error| &*error.summary, |result| &result.summary);
@@ -70,8 +70,8 @@ impl Exit {
         Self::Blocked
     }
 
-    /// This end, once the result has been `written`. A closed pipe counts as success, so it must
-    /// not take the place of a block or a failure.
+    /// Combines this exit code with the result of writing the output. A closed pipe counts as
+    /// success, so a write error must not replace a block or a failure.
     pub fn after(self, written: io::Result<()>) -> anyhow::Result<Self> {
         if self == Self::Done {
             written?;
@@ -86,8 +86,8 @@ impl From<Exit> for ExitCode {
     }
 }
 
-/// Whether a verdict is worth a line. One that ends the run or leaves a message out is
-/// told with the run's end.
+/// Whether a verdict gets its own log line. A verdict that ends the run or leaves a message out is
+/// reported at the run's end instead.
 pub fn is_news(report: &Report) -> bool {
     match report.action {
         Decision::Redact | Decision::Monitor => true,

@@ -14,7 +14,7 @@ mod tests {
 
     use crate::cli::Cli;
 
-    /// The words of the call of `banister` in a line for the shell.
+    /// The arguments of the `banister` command in a shell line.
     fn call(line: &str) -> Vec<String> {
         let words = shlex::split(line).unwrap_or_else(|| panic!("a quote is open in `{line}`"));
         let from_program = words.into_iter().skip_while(|word| word != "banister");

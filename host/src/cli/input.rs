@@ -21,7 +21,7 @@ pub fn open(path: &Path) -> Result<Box<dyn Read + Send>, Usage> {
     Ok(Box::new(decoded(file)))
 }
 
-/// A file as an error calls it.
+/// A file's name for error messages.
 pub fn name(path: &Path) -> String {
     if path == "-" { "the standard input".into() } else { path.display().to_string() }
 }
@@ -53,7 +53,7 @@ pub fn given_or_stdin(text: Option<String>) -> Result<String, Usage> {
     })
 }
 
-/// What is wrong with some JSON, without the text that serde would quote: nothing has checked it.
+/// A JSON error's message, without the input that serde would quote: no guardrail has checked it.
 pub fn json_fault(error: &serde_json::Error) -> String {
     let message = error.to_string();
     match message.split_once(", expected ") {
@@ -83,15 +83,15 @@ pub fn json_lines_of<T: DeserializeOwned, R: Read>(
     text: R,
     name: String,
 ) -> impl Iterator<Item = Result<(usize, T), Usage>> {
-    // An escape takes up to six bytes for one.
+    // A JSON escape takes up to six bytes for one byte of text.
     lines(text, name, 6 * MAX_SUBJECT_BYTES, |line| {
         serde_json::from_slice(line.trim_ascii_end())
             .map_err(|error| json_fault(&error).replace("at line 1 column", "at column"))
     })
 }
 
-/// The lines of the file `name` that are not blank, each with its number, as `parse` reads them.
-/// One of over `longest` bytes is a fault, and the last item.
+/// The lines of the file `name` that are not blank, each with its number, as `parse` reads them. A
+/// line over `longest` bytes yields an error, and ends the iteration.
 pub fn lines<T>(
     text: impl Read,
     name: String,
@@ -142,7 +142,7 @@ pub fn json_object(text: &str) -> serde_json::Result<Map<String, Value>> {
     serde_json::from_str(text)
 }
 
-/// Takes a record's field, whatever the case of its name and the spaces around it. Null is none.
+/// Takes a record's field, ignoring case and spaces around its name. Null counts as missing.
 pub fn take_field(fields: &mut Map<String, Value>, name: &str) -> Result<Option<Value>, String> {
     let mut named = fields.iter_mut().filter(|(key, _)| key.trim().eq_ignore_ascii_case(name));
     let value = named.next().map(|(_, value)| value.take());

@@ -45,7 +45,7 @@ fn is_json() -> bool {
     matches!(FORMAT.get(), Some(Format::Json))
 }
 
-/// Logs `label: message`, where no level is the right label.
+/// Logs `label: message`, for labels that are not log levels.
 pub fn say(style: Style, label: &str, message: impl fmt::Display) {
     if is_json() {
         tracing::info!("{label}: {message}");

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use banister::text::printable;
 use serde_json::Value;
 
-/// A pipe gets text exactly. A terminal gets it without the characters that would drive it.
+/// Writes stdout. A pipe gets text unchanged, and a terminal gets control characters replaced.
 pub struct Output {
     is_terminal: bool,
     is_mid_line: bool,
@@ -51,8 +51,8 @@ impl Output {
         self.line(&line)
     }
 
-    /// Writes whole lines with their colours, where colours are wanted. Whatever a stranger wrote
-    /// in them must be printable already.
+    /// Writes whole lines with their colours, if colours are enabled. The caller must already have
+    /// made any untrusted text in them printable.
     pub fn styled(&mut self, lines: &str) -> io::Result<()> {
         self.end_line()?;
         anstream::stdout().lock().write_all(lines.as_bytes())

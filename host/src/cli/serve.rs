@@ -47,7 +47,7 @@ fn stop_signal() -> io::Result<impl Future<Output = ()>> {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
         }
-        // Someone who presses Ctrl-C now does not want to wait.
+        // A Ctrl-C during graceful shutdown exits at once.
         tokio::spawn(async move {
             interrupt.recv().await;
             std::process::exit(Exit::Interrupted as i32);

@@ -11,7 +11,7 @@ use super::output::Output;
 use super::{Exit, Project, table};
 
 const HEADINGS: [&str; 3] = ["UPDATED", "MESSAGES", "ID"];
-/// A server's client chooses its session's id.
+/// Session ids are truncated for display, since a server's clients choose them.
 const LONGEST_NAME: usize = 200;
 
 /// List, show and delete a project's stored conversations

@@ -16,7 +16,7 @@ pub fn render<const COLUMNS: usize>(
     let mut widths: [usize; COLUMNS] = std::array::from_fn(|column| {
         rows.iter().map(|row| row[column].chars().count()).max().unwrap_or_default()
     });
-    // So that no line ends in spaces.
+    // Do not pad the last column, so that no line ends in spaces.
     widths[COLUMNS - 1] = 0;
     let line = |(number, row): (usize, &[String; COLUMNS])| {
         let cells = row.iter().zip(headings).zip(widths).map(|((cell, heading), width)| {

@@ -13,12 +13,12 @@ use super::{Endpoint, Request, Settings, ToolChoice};
 use crate::tool::Definition;
 use crate::{Message, Role};
 
-/// Later versions refuse `temperature` and `top_p`.
+/// Later API versions refuse `temperature` and `top_p`.
 const VERSION: &str = "2023-06-01";
-/// This API demands a cap.
+/// This API requires `max_tokens`.
 const DEFAULT_MAX_TOKENS: u32 = 8192;
-/// Stands for the user where the conversation would start or end with an agent's turn. The API
-/// takes a last turn of the agent's for the start of its answer, or refuses it.
+/// A filler user message, for a conversation that would start or end with an assistant turn. The
+/// API treats a final assistant turn as the start of its answer, or refuses it.
 const GO_ON: &str = "Continue.";
 
 pub struct Anthropic;
@@ -59,8 +59,8 @@ impl Dialect for Anthropic {
     }
 }
 
-/// The instructions and every system message. The schema is there in words too, since
-/// `output_config` lacks its limits, and some servers ignore that field.
+/// The instructions and every system message. The output schema is included too, since
+/// `output_config` omits its constraints, and some servers ignore that field.
 fn system(request: &Request) -> Option<String> {
     let instructions = instructions_with_schema(request);
     let later = request.messages.iter().filter(|message| message.role == Role::System);
@@ -98,7 +98,7 @@ fn turns(messages: &[&Message], form: Form) -> Value {
     blocks.chunk_by_mut(|a, b| a.0 == b.0).map(turn).collect()
 }
 
-/// A blank block is refused.
+/// A text block, or `None` for blank text, which the API refuses.
 fn text(text: &str) -> Option<Value> {
     (!text.trim().is_empty()).then(|| json!({ "type": "text", "text": text }))
 }
@@ -121,7 +121,7 @@ fn tool_result(result: &Message, ids: &CallIds) -> Value {
         ("type", Some("tool_result".into())),
         ("tool_use_id", Some(ids.of_result(result).into())),
         ("content", Some(result.content.as_str().into())),
-        // The loop starts the result of every failed call so.
+        // The agent loop gives the result of every failed call this prefix.
         ("is_error", result.content.starts_with("Error: ").then_some(true.into())),
     ]))
 }

@@ -11,7 +11,8 @@ use crate::json::items;
 use crate::message::arguments_text;
 use crate::{Message, ToolCall, Usage};
 
-/// `input_tokens` leaves out what the prompt cache held or took.
+/// These are summed, because `input_tokens` excludes tokens read from or written to the prompt
+/// cache.
 const INPUT_COUNTS: [&str; 3] =
     ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
 
@@ -105,7 +106,7 @@ impl AnthropicDecoder {
         self.update(message, &message["usage"]);
     }
 
-    /// Counts are totals so far, and a later event may leave one out.
+    /// Token counts are running totals, and a later event may omit one.
     fn update(&mut self, message: &Value, usage: &Value) {
         if let Some(reason) = message["stop_reason"].as_str() {
             self.stop_reason = Some(reason.into());

@@ -10,8 +10,8 @@ use serde_json::{Map, Value};
 pub struct Body {
     #[serde(flatten)]
     fields: Map<String, Value>,
-    /// Already written. Each turn sends the whole history, and a `Value` of it would cost more than
-    /// the rest of the turn.
+    /// Lists that are already serialized. Each turn sends the whole history, and building a `Value`
+    /// of it would cost more than the rest of the turn.
     #[serde(flatten)]
     lists: BTreeMap<&'static str, Box<RawValue>>,
 }
@@ -32,7 +32,7 @@ impl Body {
         self
     }
 
-    /// The body as it is sent, with the operator's `extra` fields over its own.
+    /// The serialized body, with the operator's `extra` fields overriding its own.
     pub fn with(mut self, extra: &Map<String, Value>) -> Vec<u8> {
         self.lists.retain(|name, _| !extra.contains_key(*name));
         merge(&mut self.fields, extra.clone());

@@ -11,7 +11,7 @@ use super::{Endpoint, Request, Settings, ToolChoice};
 use crate::tool::Definition;
 use crate::{Message, Role, Schema};
 
-/// Gemini's word for a call that it has not signed. It looks only at a turn's first call.
+/// Gemini's placeholder for a call with no thought signature. It checks only a turn's first call.
 const UNSIGNED: &str = "skip_thought_signature_validator";
 
 pub struct Chat;
@@ -69,7 +69,7 @@ struct Function<'a> {
     parameters: &'a Value,
 }
 
-/// What a server demands is written first, so that the model's own reasoning replaces it.
+/// Placeholders for required fields are written first, so that real reasoning overwrites them.
 fn message(message: &Message, form: Form) -> WireMessage<'_> {
     let has_reasoning = !message.reasoning.is_empty()
         || message.tool_calls.iter().any(|call| !call.reasoning.is_empty());
@@ -114,7 +114,7 @@ fn response_format(schema: &Schema, form: Form) -> Option<Value> {
     Some(json!({ "type": "json_schema", "json_schema": openai_format(schema.document()) }))
 }
 
-/// OpenAI's reasoning models refuse the older name, and most other servers know no other.
+/// OpenAI's reasoning models refuse `max_tokens`, and most other servers accept nothing else.
 fn max_tokens_field(endpoint: &Endpoint) -> &str {
     let on_azure =
         endpoint.base_url.host_str().is_some_and(|host| host.ends_with(".openai.azure.com"));

@@ -48,7 +48,7 @@ struct CallDelta {
     id: String,
     #[serde(default, deserialize_with = "null_as_default")]
     function: FunctionDelta,
-    /// Such as Gemini's thought signature, which must go back with the call.
+    /// Other fields, such as Gemini's thought signature, which must be sent back with the call.
     #[serde(flatten)]
     unknown: Map<String, Value>,
 }
@@ -71,7 +71,7 @@ struct WireUsage {
 pub struct ChatDecoder {
     text: String,
     calls: Vec<ToolCall>,
-    /// The latest call at each of the server's indexes, and with each id.
+    /// Positions in `calls`: the latest call at each of the server's indexes, and with each id.
     by_index: HashMap<i64, usize>,
     by_id: HashMap<String, usize>,
     reasoning: Map<String, Value>,

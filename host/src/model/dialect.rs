@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::body::Body;
 use super::{Endpoint, ModelError, Reply, Request, Settings, asking_for};
 
-/// One API's way to ask and to answer.
+/// How one API encodes requests and decodes replies.
 pub trait Dialect: Sync {
     /// The headers of every request, with the key if there is one.
     fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
@@ -18,24 +18,25 @@ pub trait Dialect: Sync {
     fn decoder(&self, settings: &Settings) -> Box<dyn Decoder>;
 }
 
-/// How one request is put.
+/// Options for encoding one request.
 #[derive(Clone, Copy, Default)]
 pub struct Form {
     pub stream: bool,
-    /// The server has refused an output schema before, so it must be asked for in words.
+    /// The server has refused an output schema before, so the schema goes in the instructions
+    /// instead.
     pub schema_in_words: bool,
-    /// The server has refused the reasoning that it was sent back.
+    /// The server has refused replayed reasoning, so it is left out.
     pub without_reasoning: bool,
     /// The server demands reasoning on turns that have none, as after a handoff or from a session.
     pub demanded: Option<Demand>,
 }
 
-/// A field of Chat Completions without which some server refuses an agent's turn.
+/// A Chat Completions field that some servers require on assistant messages.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Demand {
-    /// DeepSeek's.
+    /// Required by DeepSeek.
     ReasoningContent,
-    /// Gemini's.
+    /// Required by Gemini.
     ThoughtSignature,
 }
 
@@ -44,7 +45,7 @@ pub trait Decoder: Send {
     /// Takes an event's data, and returns the text that it adds to the message.
     fn event(&mut self, data: &str) -> Result<&str, ModelError>;
 
-    /// The stream has ended.
+    /// Builds the reply once the stream has ended.
     fn end(self: Box<Self>) -> Result<Reply, ModelError>;
 
     /// Takes a body that was not streamed.
@@ -56,7 +57,7 @@ pub fn present<const N: usize>(fields: [(&str, Option<Value>); N]) -> Map<String
     fields.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect()
 }
 
-/// The instructions, and the output schema in words if there is one.
+/// The instructions, followed by the output schema if there is one.
 pub fn instructions_with_schema(request: &Request) -> String {
     match request.output_schema {
         Some(schema) => asking_for(schema, request.instructions),
@@ -64,11 +65,11 @@ pub fn instructions_with_schema(request: &Request) -> String {
     }
 }
 
-/// A reply that came, and is no answer.
+/// Why a reply that did arrive cannot be used.
 pub enum Unusable<'a> {
     Refused,
     Filtered,
-    /// For the reason that the server gave.
+    /// Holds the reason that the server gave.
     EndedEarly(&'a str),
     BrokenOff,
     NoMessage,
@@ -91,7 +92,7 @@ impl From<Unusable<'_>> for ModelError {
     }
 }
 
-/// A string's text. Servers leave out what is empty, or send null.
+/// A JSON string's text, or `""`. Servers omit empty strings, or send null.
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
@@ -122,7 +123,7 @@ pub fn reported(body: &Value) -> ModelError {
     }
 }
 
-/// Parses what a server sent. The error gives only a place, since serde's would quote the text.
+/// Parses what a server sent. The error gives only a position, since serde's would quote the text.
 pub fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, ModelError> {
     serde_json::from_slice(json).map_err(|error| {
         let place = format!("line {}, column {}", error.line(), error.column());

@@ -6,7 +6,7 @@ use url::Url;
 
 /// A reasoning model can be silent for minutes.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
-/// As in OpenAI's and Anthropic's clients.
+/// The same retry count as OpenAI's and Anthropic's clients.
 const DEFAULT_RETRIES: u32 = 2;
 
 /// A protocol that model servers speak.
@@ -33,7 +33,7 @@ impl Api {
         }
     }
 
-    /// The maker's own base URL, and the variable that by custom holds a key for it.
+    /// The vendor's own base URL, and the conventional environment variable for its key.
     fn home(self) -> (&'static str, &'static str) {
         match self {
             Self::OpenAiChat | Self::OpenAiResponses => {
@@ -68,12 +68,12 @@ pub struct Endpoint {
     pub timeout: Duration,
     /// How often a request that may yet succeed is sent again.
     pub retries: u32,
-    /// The body's field for the token cap, where the server's is not the usual one.
+    /// The request field for the token cap, if the server does not use the usual one.
     pub max_tokens_field: Option<String>,
 }
 
 impl Endpoint {
-    /// The model `name` on the API's maker's own server, with no key yet.
+    /// The model `name` on the API vendor's own server, with no key yet.
     pub fn new(api: Api, name: impl Into<String>) -> Self {
         Self {
             api,
@@ -86,8 +86,8 @@ impl Endpoint {
         }
     }
 
-    /// The variable that holds the key by custom. Only the maker's own server has one, so that
-    /// its key goes to no other.
+    /// The conventional environment variable for the key. Only the vendor's own server has one, so
+    /// that its key is never sent to another.
     pub fn implied_key_variable(&self) -> Option<&'static str> {
         let (home, variable) = self.api.home();
         Url::parse(home)

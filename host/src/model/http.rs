@@ -85,7 +85,7 @@ impl HttpModel {
         while let Some(data) = events.try_next().await? {
             let text = decoder.event(&data)?;
             if let Some(chunks) = chunks.filter(|_| !text.is_empty()) {
-                // Nobody listens only when the run is over, and this call with it.
+                // Sending fails only when the run has ended, which cancels this call too.
                 let _ = chunks.send(text.into());
             }
         }
@@ -100,7 +100,7 @@ impl HttpModel {
         if !content_type.is_some_and(|value| value.starts_with(b"text/event-stream")) {
             return self.whole_body(response).await.map(RawReply::Whole);
         }
-        // A last event that lacks its blank line would otherwise be dropped.
+        // Append a blank line: the parser would drop a last event that lacks one.
         let closing = futures::stream::iter([Ok(Bytes::from_static(b"\n\n"))]);
         let events = SseByteStream::new(self.bounded(response).chain(closing))
             .map_err(|error| ModelError::new(root_cause(&error)))
@@ -206,7 +206,8 @@ impl HttpModel {
         ModelError { summary, server_message: server_message(body), status: Some(status.as_u16()) }
     }
 
-    /// A server can quote its key, and the path that it was asked for, whose query may hold one.
+    /// Removes the API key and the URL's query, which may hold a key, from a server's error
+    /// message.
     fn without_key(&self, mut error: ModelError) -> ModelError {
         let secrets =
             [(self.url.query(), "[QUERY]"), (self.endpoint.api_key.as_deref(), "[API_KEY]")];
@@ -261,7 +262,7 @@ impl Model for HttpModel {
     }
 }
 
-/// A way to put `request` that meets the server's objection. Each is tried once.
+/// A changed `Form` that works around the server's error, if any. Each change is tried once.
 fn amended(form: Form, api: Api, request: &Request, error: &ModelError) -> Option<Form> {
     let said = error.server_message.as_ref().filter(|_| matches!(error.status, Some(400 | 422)))?;
     let mentions = |words: &[&str]| words.iter().any(|word| said.to_lowercase().contains(word));

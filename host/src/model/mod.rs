@@ -98,7 +98,7 @@ impl From<Message> for Reply {
 pub struct ModelError {
     /// What happened, in the host's words.
     pub summary: String,
-    /// What the server said of it. This can repeat the conversation.
+    /// The server's own message, which can quote the conversation.
     pub server_message: Option<String>,
     /// The HTTP status, if the server refused the request.
     pub status: Option<u16>,
@@ -129,7 +129,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// These settings, with those of `base` where they say nothing.
+    /// These settings, with unset fields taken from `base`.
     pub fn or(&self, base: &Self) -> Self {
         Self {
             temperature: self.temperature.or(base.temperature),
@@ -150,13 +150,13 @@ impl Settings {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ToolChoice {
-    /// It decides.
+    /// The model decides.
     Auto,
-    /// It must not.
+    /// The model must not call a tool.
     None,
-    /// It must call one.
+    /// The model must call some tool.
     Required,
-    /// It must call this one.
+    /// The model must call the named tool.
     #[serde(untagged)]
     Tool(String),
 }

@@ -1,7 +1,8 @@
 //! The conversation for APIs whose messages are lists of parts: reasoning, text and calls.
 //!
-//! Reasoning must go back in its place among the other parts. The host may have redacted those,
-//! so a reply's outline keeps only where they stood, and they are taken from the message.
+//! Reasoning must be sent back in its original position among the other parts. The host may have
+//! redacted the text and calls, so a reply's outline keeps only their positions, and their content
+//! comes from the message.
 
 use std::collections::{HashMap, HashSet};
 
@@ -19,7 +20,7 @@ const MAX_ID_BYTES: usize = 64;
 #[derive(Serialize, Deserialize)]
 pub enum Slot {
     Reasoning(Value),
-    /// With the fields by which the server knows the part.
+    /// `Text` and `Call` hold the fields by which the server identifies the part.
     Text(Map<String, Value>),
     Call(Map<String, Value>),
 }
@@ -33,7 +34,7 @@ pub enum Part<'a> {
 
 /// The value of [`Message::reasoning`] for a reply with this outline.
 pub fn outline(mut slots: Vec<Slot>) -> Map<String, Value> {
-    // Reasoning that led to nothing is refused.
+    // Servers refuse reasoning with nothing after it, so drop any at the end.
     while slots.pop_if(|slot| matches!(slot, Slot::Reasoning(_))).is_some() {}
     let has_reasoning = slots.iter().any(|slot| matches!(slot, Slot::Reasoning(_)));
     Map::from_iter(has_reasoning.then(|| (OUTLINE.into(), json!(slots))))
@@ -43,7 +44,7 @@ pub fn has_outline(message: &Message) -> bool {
     message.reasoning.contains_key(OUTLINE)
 }
 
-/// An agent's message in the order that it was written. All of its text is in the first place for text.
+/// An assistant message's parts in their original order. All its text goes in the first text slot.
 pub fn parts(message: &Message, form: Form) -> Vec<Part<'_>> {
     let kept = message.reasoning.get(OUTLINE).filter(|_| !form.without_reasoning);
     let slots = kept.and_then(|slots| Vec::<Slot>::deserialize(slots).ok()).unwrap_or_default();
@@ -58,7 +59,7 @@ pub fn parts(message: &Message, form: Form) -> Vec<Part<'_>> {
     parts
 }
 
-/// Legal and distinct ids for calls that any server or caller may have named.
+/// Assigns valid, unique ids to tool calls, whose own ids may come from any server or caller.
 #[derive(Default)]
 pub struct CallIds<'a> {
     taken: HashSet<String>,
@@ -71,7 +72,8 @@ impl<'a> CallIds<'a> {
     pub fn of_call(&mut self, call: &'a ToolCall) -> String {
         let is_legal = (1..=MAX_ID_BYTES).contains(&call.id.len())
             && call.id.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
-        // Numbered, not random, so that the server's prompt cache still matches on the next turn.
+        // Replacement ids are sequential, so that the server's prompt cache still matches next
+        // turn.
         let others = std::iter::repeat_with(|| {
             self.serial += 1;
             format!("call_{}", self.serial)

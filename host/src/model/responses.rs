@@ -15,7 +15,8 @@ pub struct Responses;
 
 impl Dialect for Responses {
     fn body(&self, request: &Request, endpoint: &Endpoint, form: Form) -> Body {
-        // Some servers ignore `text.format` without a word.
+        // The schema goes in the instructions too, since some servers silently ignore
+        // `text.format`.
         let instructions = instructions_with_schema(request);
         let schema = request.output_schema.filter(|_| !form.schema_in_words);
         let max_tokens_field = endpoint.max_tokens_field.as_deref().unwrap_or("max_output_tokens");
@@ -78,7 +79,7 @@ fn item<'a>(part: Part<'a>, ids: &mut CallIds<'a>) -> Value {
     item
 }
 
-/// Unless it is told not to, this API makes a schema strict, and so every argument required.
+/// Sets `strict: false`. By default this API makes a schema strict, and so every argument required.
 fn tool(Definition { name, description, parameters }: &Definition) -> Value {
     let parameters = parameters.document();
     json!({ "type": "function", "name": name, "description": description, "parameters": parameters, "strict": false })

@@ -15,7 +15,7 @@ use crate::{Message, ToolCall, Usage};
 pub struct ResponsesDecoder {
     max_tokens: Option<NonZeroU32>,
     streamed: String,
-    /// Items as they were when done. An item's first event lacks its encrypted reasoning.
+    /// Items from `output_item.done` events. An item's first event lacks its encrypted reasoning.
     done: Vec<Value>,
     /// The response, once it has ended.
     response: Option<Value>,
@@ -66,7 +66,7 @@ impl Decoder for ResponsesDecoder {
             input_tokens: count("input_tokens"),
             output_tokens: count("output_tokens"),
         };
-        // llama.cpp calls a reply that it cut off completed.
+        // llama.cpp reports a truncated reply as completed, so compare the token count too.
         let is_at_cap = self.max_tokens.is_some_and(|cap| usage.output_tokens >= cap.get().into());
         Ok(Reply { message, truncated: said_truncated || is_at_cap, usage })
     }
@@ -119,12 +119,12 @@ fn message(output: &[Value]) -> Result<Message, Unusable<'static>> {
     Ok(Message { reasoning: outline(slots), ..message })
 }
 
-/// A bare item only points into a store, which is not kept.
+/// A reasoning item without content only refers to server-side storage, which requests turn off.
 fn holds_its_reasoning(item: &Value) -> bool {
     !text(&item["encrypted_content"]).is_empty() || !items(&item["content"]).is_empty()
 }
 
-/// What tells the server that an item is the one which followed its reasoning.
+/// The fields by which the server matches an item to the reasoning before it.
 fn identity(item: &Value) -> Map<String, Value> {
     let field = |name: &str| Some((name.into(), item[name].as_str()?.into()));
     ["id", "status", "phase"].into_iter().filter_map(field).collect()

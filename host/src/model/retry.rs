@@ -1,4 +1,4 @@
-//! When to send a request again, after the rules of OpenAI's and Anthropic's own clients.
+//! When to retry a request, following the rules of OpenAI's and Anthropic's own clients.
 
 use std::time::{Duration, SystemTime};
 
@@ -8,7 +8,7 @@ use serde_json::Value;
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
-/// A server that asks for more than this is not waited for.
+/// If a server asks for a longer wait than this, the request is not retried.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 /// The wait after attempt number `attempt`, from 0, with jitter so that clients spread out.
@@ -17,7 +17,7 @@ pub fn backoff(attempt: u32) -> Duration {
     doubled.min(LONGEST_BACKOFF).mul_f64(rand::random_range(0.75..=1.0))
 }
 
-/// How long to wait before sending a refused request again, unless that is of no use.
+/// How long to wait before retrying a refused request, or `None` if it should not be retried.
 pub fn after_refusal(
     attempt: u32,
     status: StatusCode,

@@ -21,7 +21,7 @@ pub struct Script {
 
 impl Script {
     /// The first rule that can never work: its index, the key at fault, and what is wrong.
-    /// `unknown_agent` says why a name is no agent's, if it is not.
+    /// `unknown_agent` returns an error message for a name that is not an agent.
     pub(crate) fn fault(
         &self,
         unknown_agent: impl Fn(&str) -> Option<String>,
@@ -53,7 +53,8 @@ impl std::str::FromStr for Script {
 #[serde(deny_unknown_fields)]
 struct Rule {
     agent: Option<String>,
-    /// The tool whose result the last message is. Without it, the rule reads the user's last.
+    /// Matches when the last message is this tool's result. If unset, the rule reads the user's
+    /// last message.
     after: Option<String>,
     #[serde(default, deserialize_with = "pattern")]
     when: Option<Regex>,
@@ -112,7 +113,7 @@ impl Shape {
 }
 
 impl Rule {
-    /// What the rule's templates can quote, if it fits.
+    /// The values that the rule's templates can use, or `None` if the rule does not match.
     fn fit(&self, agent: &str, after: Option<&str>, text: &str) -> Option<Map<String, Value>> {
         if self.agent.as_ref().is_some_and(|only| only != agent) || self.after.as_deref() != after {
             return None;
@@ -177,7 +178,8 @@ impl ScriptedModel {
     }
 }
 
-/// The result of one of the agent's tools if that came last, or else the user's last message.
+/// What the rules match against: the tool's name and result if a result came last, or else the
+/// user's last message.
 fn situation<'a>(request: &Request<'a>) -> (Option<&'a str>, &'a str) {
     let mut earlier = request.messages.iter().rev();
     let result = request.messages.last().and_then(|last| {

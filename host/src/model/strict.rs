@@ -76,7 +76,8 @@ fn strict(schema: &Value) -> Option<Value> {
     Some(strict)
 }
 
-/// Applies `adjust` to `schema` and to each schema in it, unless one is beyond both makers' servers.
+/// Applies `adjust` to `schema` and each subschema. `None` if any is one that neither OpenAI nor
+/// Anthropic supports.
 fn rewrite(
     schema: &mut Value,
     adjust: &impl Fn(&mut Map<String, Value>) -> Option<()>,
@@ -118,7 +119,8 @@ fn require_all(object: &mut Map<String, Value>) -> Option<()> {
     Some(())
 }
 
-/// Only an object that names its properties, and invites no others, can be closed.
+/// Sets `additionalProperties: false`. `None` if the object lists no properties, or explicitly
+/// allows others.
 fn close(object: &mut Map<String, Value>) -> Option<()> {
     object.get("properties")?;
     (*object.entry("additionalProperties").or_insert(false.into()) == false).then_some(())

@@ -8,7 +8,7 @@ use super::dialect::Form;
 use super::{Api, Endpoint, ModelError, Reply, Request, Settings};
 use crate::Message;
 
-/// The reply that `events` make. What they streamed must be the start of its text.
+/// The reply that `events` decode to. Asserts that the streamed text is a prefix of the reply's.
 pub fn streamed(api: Api, events: impl IntoIterator<Item = Value>) -> Result<Reply, ModelError> {
     let (mut decoder, mut shown) = (api.dialect().decoder(&Settings::default()), String::new());
     for event in events {
@@ -31,7 +31,7 @@ pub fn sent(api: Api, messages: &[Message]) -> Value {
     serde_json::from_slice(&body.with(&request.settings.extra_body)).unwrap()
 }
 
-/// JSON of the APIs' own words, so that it gets past a decoder's first look.
+/// Random JSON built from the APIs' own keys and values, so that it reaches deep into a decoder.
 fn json() -> impl Strategy<Value = Value> {
     let words = |all: &'static str| select(Vec::from_iter(all.split_whitespace()));
     let keys = "type index delta text content choices message tool_calls function arguments id \

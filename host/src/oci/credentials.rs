@@ -1,4 +1,4 @@
-//! Who the user is to one registry: by variables, or else by what `docker login` stored.
+//! A user's credentials for one registry: from environment variables, or else from `docker login`.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -40,7 +40,7 @@ struct DockerAuth {
 
 impl Credentials {
     pub async fn find(host: &str) -> Result<Option<Self>> {
-        // The variables name their registry, or any other could ask for the password.
+        // The password applies only to the named registry, or any registry could ask for it.
         if env::var("BANISTER_REGISTRY").is_ok_and(|named| named.eq_ignore_ascii_case(host)) {
             let read = |name| env::var(name).ok().with_context(|| format!("{name} is not set"));
             let username = read("BANISTER_REGISTRY_USERNAME")?;
@@ -87,7 +87,8 @@ fn docker_config() -> Result<DockerConfig> {
     }
 }
 
-/// A helper fails when it has nothing for the server, which may well serve strangers.
+/// Asks a Docker credential helper. Failure only means no credentials: the registry may allow
+/// anonymous access.
 async fn ask_helper(helper: &str, server: &str) -> Option<Credentials> {
     let mut command = tokio::process::Command::new(format!("docker-credential-{helper}"));
     command.arg("get").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());

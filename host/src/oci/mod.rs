@@ -22,7 +22,8 @@ use store::Store;
 /// With a pin, or a digest in the reference, what was pulled once comes from the cache.
 pub async fn pull(reference: &Reference, pin: Option<&str>) -> Result<Vec<u8>> {
     let store = Store::in_cache();
-    // A pin alone does not show that the reference leads there, as when only the tag was edited.
+    // Cache a record that this reference resolved to this layer. A cached pin alone does not prove
+    // that, as when only the tag was edited.
     let link = |layer: &str| format!("{reference} {layer}").into_bytes();
     let pinned = pin.map(as_digest);
     if let Some(layer) = &pinned
@@ -86,7 +87,7 @@ fn as_digest(sha256: &str) -> String {
     format!("sha256:{}", sha256.trim_start_matches("sha256:").to_ascii_lowercase())
 }
 
-/// Digests go into paths and URLs, so nothing else may pass for one.
+/// Digests go into paths and URLs, so their format is checked strictly.
 fn is_digest(text: &str) -> bool {
     let is_hex = |hex: &str| hex.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
     text.strip_prefix("sha256:").is_some_and(|hex| hex.len() == 64 && is_hex(hex))

@@ -43,7 +43,7 @@ impl FromStr for Reference {
         if digest.as_deref().is_some_and(|digest| !is_digest(digest)) {
             return Err(FORM);
         }
-        // Docker Hub's name is not that of its API.
+        // Docker Hub serves its API from a different host name.
         let server = if host == "docker.io" { "registry-1.docker.io" } else { &host };
         let api =
             |scheme| Url::parse(&format!("{scheme}://{server}/v2/{repository}/")).or(Err(FORM));

@@ -13,7 +13,7 @@ use super::credentials::{ADVICE, Credentials};
 use super::{Reference, digest_of, transfer};
 use crate::text::excerpt;
 
-/// The size up to which the specification has registries take manifests.
+/// The manifest size that the OCI specification expects registries to accept.
 const MAX_DOCUMENT_BYTES: u64 = 4 << 20;
 const LONGEST_MESSAGE: usize = 200;
 
@@ -75,7 +75,8 @@ impl<'a> Registry<'a> {
         transfer::read(successful(response).await?, limit).await
     }
 
-    /// Sends a request, and again if the registry asks who is there. No other server is told that.
+    /// Sends a request, and retries with credentials after a 401. Only the registry's own origin
+    /// gets them.
     async fn send(
         &mut self,
         method: Method,
@@ -107,7 +108,8 @@ impl<'a> Registry<'a> {
         attempt(self.credentials.as_ref()).await
     }
 
-    /// The user's own credentials, or the token that they buy where the challenge asks for one.
+    /// Answers an authentication challenge with the user's credentials, or a bearer token obtained
+    /// with them.
     async fn answer(&self, challenge: &str) -> Result<Option<Credentials>> {
         let own = Credentials::find(self.reference.host()).await?;
         if !challenge.to_ascii_lowercase().starts_with("bearer ") {

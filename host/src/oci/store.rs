@@ -1,4 +1,5 @@
-//! What was pulled, in the cache under its digest. Each read checks that, so nothing here is trusted.
+//! The cache of pulled content, keyed by digest. Each read verifies the digest, so the files need
+//! not be trusted.
 
 use std::fs;
 use std::path::PathBuf;

@@ -16,7 +16,7 @@ const TRANSFER_TIMEOUT: Duration = Duration::from_secs(600);
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_REDIRECTS: usize = 5;
 
-/// A request to `url`, where the user named `start` and a server may have named the rest.
+/// A request to `url`, which a server may have chosen. `start` is the URL that the user gave.
 pub fn request(start: &Url, method: Method, url: Url) -> Result<RequestBuilder> {
     let is_local = url.scheme() == "http" && net::is_loopback(start) && net::is_loopback(&url);
     ensure!(
@@ -25,7 +25,7 @@ pub fn request(start: &Url, method: Method, url: Url) -> Result<RequestBuilder> 
         url.origin().ascii_serialization()
     );
     let mut client = net::client_for(&url).timeout(TRANSFER_TIMEOUT);
-    // An upload is silent until it is whole.
+    // No read timeout for uploads: the server sends nothing until an upload is complete.
     if method == Method::GET {
         client = client.read_timeout(SILENCE_TIMEOUT);
     }

@@ -1,4 +1,4 @@
-//! Which addresses a wildcard grant may reach. After IANA's special-purpose address registries.
+//! Which addresses a wildcard grant may reach. Based on IANA's special-purpose address registries.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -27,7 +27,7 @@ const SPECIAL_V4: [Ipv4Net; 15] = [
     v4(198, 51, 100, 24), // documentation
     v4(203, 0, 113, 24),  // documentation
     v4(224, 0, 0, 3),     // multicast, reserved and broadcast
-    // Azure's host agent, which is private in all but its number.
+    // Azure's host agent: an internal service at a public address.
     Ipv4Net::new_assert(Ipv4Addr::new(168, 63, 129, 16), 32),
 ];
 
@@ -82,7 +82,7 @@ mod tests {
         assert!(private.iter().all(|text| !is_public(text.parse().unwrap())));
     }
 
-    /// Uniform addresses would seldom fall in the small ranges.
+    /// IPv4 addresses biased towards the private ranges, which uniform sampling would seldom hit.
     fn addresses() -> impl Strategy<Value = Ipv4Addr> {
         let starts = proptest::sample::select(
             &[[10, 9], [127, 0], [169, 254], [172, 20], [192, 168], [8, 8]][..],

@@ -19,6 +19,6 @@ pub use self::exports::banister::plugin::{guardrail, hooks, setup, tools};
 
 pub const PACKAGE: &str = "banister:plugin";
 pub const VERSION: &str = "0.1.0";
-/// The version that wasmtime-wasi defines. Under another, our functions would stand beside its own
-/// and not replace them.
+/// The WASI version that wasmtime-wasi defines. Under any other version, our overrides would be
+/// added beside its functions instead of replacing them.
 pub const WASI_VERSION: &str = "0.2.12";

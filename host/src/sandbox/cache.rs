@@ -44,7 +44,7 @@ impl Cache {
         self.directory.as_deref()
     }
 
-    /// Hold this while making an entry, so that another load finds it and does not make it too.
+    /// Locks `key` while its entry is built, so that concurrent loads do not compile it twice.
     pub fn turn_at(&self, key: &str) -> MutexGuard<'_, ()> {
         self.turns[crc32fast::hash(key.as_bytes()) as usize % self.turns.len()].lock()
     }

@@ -10,13 +10,13 @@ use super::address::is_public;
 use super::grants::Reach;
 use crate::net;
 
-/// Connections that wait for a plugin's next call each hold a descriptor.
+/// Idle connections are capped because each holds a file descriptor.
 const IDLE_CONNECTIONS_PER_HOST: usize = 16;
-/// Short, since under a wildcard nothing bounds the number of hosts.
+/// Idle connections close soon, because a wildcard grant allows any number of hosts.
 const IDLE_TIME: Duration = Duration::from_secs(10);
 
-/// One plugin's connections. Those to a named host are kept apart from a wildcard's, so that a
-/// wildcard cannot reuse one to a private address.
+/// One plugin's HTTP clients. Named hosts and wildcard grants use separate pools, so that a
+/// wildcard cannot reuse a connection to a private address.
 #[derive(Default)]
 pub struct Clients {
     named: OnceCell<reqwest::Client>,
@@ -25,7 +25,7 @@ pub struct Clients {
 
 impl Clients {
     pub async fn get(&self, reach: Reach) -> reqwest::Result<&reqwest::Client> {
-        // A proxy would resolve names itself, out of the filter's sight.
+        // No proxy: it would resolve names itself, bypassing the public-address filter.
         let builder = || {
             net::client()
                 .no_proxy()

@@ -1,5 +1,5 @@
-//! Compiled functions in memory. A snapshot has the code of the component that it was taken of, and
-//! so has each other configuration of that component.
+//! An in-memory cache of compiled functions. A component's snapshots, one for each configuration,
+//! all share its code, which then compiles only once.
 
 use std::borrow::Cow;
 use std::collections::HashMap;

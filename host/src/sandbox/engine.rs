@@ -44,7 +44,8 @@ impl Runtime {
             Engine::new(&on_demand()?)
         })?;
 
-        // Guests import WASI that they never use, so all of it is linked, and denied by its context.
+        // Guests import WASI functions that they never use, so link all of WASI. Each instance's
+        // context denies what is not granted.
         let mut linker = Linker::new(&engine);
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
         wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
@@ -70,7 +71,7 @@ fn common() -> Result<Config> {
         .epoch_interruption(true)
         .max_wasm_stack(MAX_STACK_BYTES)
         .memory_guaranteed_dense_image_size(DENSE_IMAGE_BYTES);
-    // Only native debuggers read it, and registering it slows every start.
+    // Only native debuggers read unwind info, and registering it slows every start.
     config.native_unwind_info(cfg!(windows));
     config.enable_incremental_compilation(Arc::new(CompileCache::default()))?;
     Ok(config)
@@ -100,8 +101,8 @@ fn pooled() -> Result<Config> {
     Ok(config)
 }
 
-/// For where the pool's terabytes of address space are not to be had. Memories reserve little, and
-/// the compiled code checks bounds itself.
+/// The fallback where the pool's terabytes of address space are not available. Memories reserve
+/// little, and the compiled code checks bounds itself.
 fn on_demand() -> Result<Config> {
     let mut config = common()?;
     config

@@ -76,7 +76,7 @@ impl Failure {
         if let Some(failure) = error.downcast_ref::<Self>() {
             return failure.clone();
         }
-        // wasmtime gives these no type that could be matched on.
+        // Some wasmtime errors have no type to match on, so they are recognised by their message.
         let says = |words| error.chain().any(|cause| cause.to_string().contains(words));
         match error.downcast_ref::<Trap>() {
             Some(Trap::StackOverflow) => Self::StackOverflow,
@@ -109,7 +109,7 @@ pub enum LoadError {
     /// The plugin refuses its configuration.
     #[error("it refuses its `config`: {message}")]
     Config {
-        /// The keys that lead to the fault, where its schema tells.
+        /// The path to the invalid key, if the plugin's schema found it.
         path: Vec<String>,
         /// What is wrong.
         message: String,

@@ -1,7 +1,8 @@
 //! What WASI alone does not do for a plugin's directories: count its writes, refuse symbolic
 //! links, and notice denials.
 //!
-//! Each function here replaces wasmtime's of the same name, charges the call, and then calls it.
+//! Each function here overrides wasmtime's of the same name: it charges the disk limit, then
+//! delegates.
 
 use std::sync::Arc;
 
@@ -24,7 +25,8 @@ use super::state::StoreData;
 use super::usage::CallUsage;
 use super::{Denial, Failure};
 
-/// What a new file, directory or link takes on common file systems, or a byte at a new place.
+/// The disk space that a new file, directory or link takes on common file systems. A write at a new
+/// offset can take as much.
 const ENTRY_BYTES: u64 = 4096;
 
 type Fd = Resource<Descriptor>;
@@ -88,7 +90,7 @@ pub fn guard(linker: &mut Linker<StoreData>) -> Result<()> {
             Box::pin(async move { metered(state, stream?) })
         },
     )?;
-    // The guest could not follow a link out of its directory, but the host's other programs would.
+    // Refuse symlinks: the guest cannot follow one out of its directory, but other programs would.
     replace(
         types,
         "symlink-at",

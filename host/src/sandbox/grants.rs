@@ -94,7 +94,7 @@ pub(super) enum Reach {
 /// Why a request is not sent.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Refusal {
-    /// No grant could allow it.
+    /// No grant could allow the request.
     Forbidden,
     Denied(Denial),
 }
@@ -169,16 +169,16 @@ impl Grants {
     }
 }
 
-/// Something that a plugin tried without a grant. It shows as the line that would grant it.
+/// Something that a plugin tried without a grant. Displays as the TOML line that would grant it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Denial {
     grant: &'static str,
-    /// What to list in the grant, unless it is a switch.
+    /// The value to add to the grant's list, or `None` for a boolean grant.
     item: Option<String>,
 }
 
 impl Denial {
-    /// The plugin chose `item`, so it is cut short and kept from driving a terminal.
+    /// The plugin chose `item`, so it is truncated and stripped of control characters.
     pub(super) fn of(grant: &'static str, item: &str) -> Self {
         const LONGEST_ITEM: usize = 120;
         Self { grant, item: Some(excerpt(item, LONGEST_ITEM)) }
@@ -192,7 +192,7 @@ impl Denial {
         Self { grant: "allow.conversation", item: None }
     }
 
-    /// The denial with its item withheld, if that quotes `text`.
+    /// This denial, with its item withheld if the item quotes `text`.
     pub(super) fn not_quoting(&self, text: &str) -> Self {
         let quotes = self.item.as_ref().is_some_and(|item| QuoteMatcher::new([text]).is_in(item));
         if quotes { Self::of(self.grant, WITHHELD) } else { self.clone() }

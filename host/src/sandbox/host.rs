@@ -16,7 +16,7 @@ use crate::trace::Span;
 const LONGEST_SPAN_NAME: usize = 80;
 
 impl StoreData {
-    /// The run, if `item` is among those that `grant` lists.
+    /// The current call, if `item` is in the grant's list. Otherwise records a denial.
     fn granted(&self, grant: &'static str, listed: &[String], item: &str) -> Result<&Call, String> {
         if !listed.iter().any(|name| name == item) {
             return Err(self.usage.deny(Denial::of(grant, item)));

@@ -22,19 +22,20 @@ pub struct Egress(pub Arc<CallUsage>);
 type Pending<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
 
 impl WasiHttpHooks for Egress {
-    /// The guest's own timeouts are not kept: the call's deadline bounds every request.
+    /// The guest's own timeouts are ignored: the call's deadline bounds every request.
     fn send_request(
         &mut self,
         request: http::Request<WasiBody>,
         _: Option<RequestOptions>,
         _: Pending<()>,
     ) -> Pending<(http::Response<WasiBody>, Pending<()>)> {
-        // Judged at once, so that it is on record even if the guest never waits for the answer.
+        // Check the grant now, so that a denial is recorded even if the guest never awaits the
+        // response.
         let admitted = admit(&self.0, &request);
         let usage = self.0.clone();
         Box::new(async move {
-            // Read even if the request is refused. Dropping it would race the guest's writes, and
-            // JavaScript's engine aborts when one fails.
+            // Read the body even if the request is refused. Dropping it would race the guest's
+            // writes, and JavaScript's engine aborts when a write fails.
             let (head, body) = request.into_parts();
             let body = whole_body(&usage, body).await;
             let (url, reach) = admitted?;
@@ -48,7 +49,7 @@ fn admit(usage: &CallUsage, request: &http::Request<WasiBody>) -> Result<(Url, R
     let limit = usage.permissions.limits.http_requests;
     let counted = usage.charge(&usage.http_requests, 1, limit.into(), Failure::HttpRequests(limit));
     counted.map_err(|_| Error::ConnectionLimitReached)?;
-    // The policy judges the very URL that is then sent, so no two parsers can disagree.
+    // The policy checks the same parsed URL that is then sent, so no two parsers can disagree.
     let url = Url::parse(&request.uri().to_string()).map_err(|_| Error::HttpRequestUriInvalid)?;
     match usage.permissions.grants.admit(request.method(), &url) {
         Ok(reach) => Ok((url, reach)),
@@ -116,7 +117,8 @@ fn failed(usage: &CallUsage, url: &Url, error: &reqwest::Error) -> Error {
         usage.deny(Denial::http(url));
         return Error::DestinationIpProhibited;
     }
-    // The cause can name the host, which the plugin chose, so only the plugin is told it.
+    // The cause can contain the host name, which the plugin chose, so only the plugin gets the
+    // cause.
     usage.note_error("a server could not be reached".into());
     Error::InternalError(Some(net::root_cause(error)))
 }

@@ -25,11 +25,11 @@ use crate::trace::{Span, SpanData};
 pub struct CallReport {
     /// The plugin's name.
     pub plugin: String,
-    /// What it printed, as far as that is kept.
+    /// What it printed, up to the output limit.
     pub printed: String,
     /// The error that a guardrail or hook returned, or a crash with its backtrace.
     pub error: Option<String>,
-    /// Whether it gave no answer, so that `error` is the host's account and not its own.
+    /// Whether it gave no answer, in which case `error` comes from the host and not the plugin.
     pub crashed: bool,
     /// What it tried without a grant.
     pub denials: Vec<Denial>,
@@ -39,7 +39,7 @@ pub struct CallReport {
     pub memory: u64,
 }
 
-/// A plugin's place in the runtime.
+/// Makes one plugin's calls, under its permissions and its share of the slots.
 pub struct Invoker {
     pub runtime: Arc<Runtime>,
     pub permissions: Arc<Permissions>,
@@ -59,7 +59,7 @@ pub struct Code {
 pub struct Purpose {
     pub is_tool: bool,
     pub depth: usize,
-    /// Time beyond the plugin's limit, for work that is the host's.
+    /// Time added to the plugin's timeout, for work that the host does.
     pub extra_time: Duration,
 }
 
@@ -94,7 +94,8 @@ impl Invoker {
             return failed(Failure::Busy(timeout));
         };
         let _ticking = self.runtime.clock.keep_ticking();
-        // Declared after the slot, so that the instance is gone before the slot is free.
+        // The store is declared after the slot, so that the instance is dropped before the slot is
+        // freed.
         let mut store = match self.store(started, timeout) {
             Ok(store) => store,
             Err(failure) => return failed(failure),
@@ -119,8 +120,8 @@ impl Invoker {
             MAX_TRANSFER_BYTES.max(self.permissions.limits.reply.try_into().unwrap_or(usize::MAX)),
         );
         store.set_max_component_handles(MAX_HANDLES);
-        // A busy guest yields to other tasks, and so to its own timeout. The first tick can come
-        // at once, so that one is let pass.
+        // A busy guest yields to other tasks, which lets its timeout fire. The first tick can come
+        // at once, so the deadline is two ticks.
         store.set_epoch_deadline(2);
         store.epoch_deadline_callback(|_| {
             Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
@@ -141,7 +142,8 @@ impl Invoker {
         outcome: wasmtime::Result<Result<T, String>>,
         started: Instant,
     ) -> CallOutcome<T> {
-        // Some runtimes look for directories as they start, and JavaScript's when it first prints.
+        // Report a missing `allow.read` only after an error with no output: some runtimes list
+        // their directories at startup, and JavaScript's does when it first prints.
         let has_printed =
             || state.printed.as_ref().is_some_and(|printed| !printed.text().is_empty());
         if state.missed_files && matches!(outcome, Ok(Err(_))) && !has_printed() {
@@ -183,13 +185,13 @@ async fn within<T>(limit: Duration, started: Instant, work: impl Future<Output =
     tokio::select! {
         biased;
         outcome = work => Some(outcome),
-        // The work may have used up the task's budget.
+        // `unconstrained`: the work may have used up tokio's cooperative budget for this task.
         () = unconstrained(expiry) => None,
     }
 }
 
 impl<T> CallOutcome<T> {
-    /// The answer, or a cause in the host's words. The guest's own may quote unchecked text.
+    /// The answer, or an error written by the host. The guest's own error may quote unchecked text.
     pub fn in_hosts_words(self) -> anyhow::Result<T> {
         let Incidents { denials, last_error, .. } = self.incidents;
         self.outcome?.map_err(|_| match (denials.first(), last_error) {

@@ -8,19 +8,19 @@ use serde::Deserialize;
 
 use crate::units;
 
-/// A local check takes microseconds. This only ends one that hangs.
+/// A local check takes microseconds, so this timeout only ends one that hangs.
 const LOCAL_TIMEOUT: Duration = Duration::from_secs(5);
-/// Tools, and plugins that call servers or models, wait on others.
+/// The timeout for tools, and for plugins that wait on servers or models.
 const WAITING_TIMEOUT: Duration = Duration::from_secs(60);
 /// Room for a Python runtime, the largest subject, and copies of it.
 const MEMORY: ByteSize = ByteSize::mib(128);
-/// As much as a check can read, and more than a model's context holds.
+/// The reply limit: as much as a check can read, and more than a model's context holds.
 const REPLY: ByteSize = ByteSize::mib(8);
-/// Plenty for a report, and little of any disk.
+/// The disk limit: plenty for a report, but too little to fill a disk.
 const DISK: ByteSize = ByteSize::mib(64);
 /// Enough to follow redirects or page through an API, too few to flood a server.
 const HTTP_REQUESTS: u32 = 32;
-/// A few large documents. The host buffers what a plugin sends.
+/// The HTTP traffic limit: a few large documents. The host buffers what a plugin sends.
 const HTTP_BYTES: ByteSize = ByteSize::mib(32);
 
 /// Compiling cannot be cancelled, so its input is bounded. A Python plugin is about 20 MiB.
@@ -31,7 +31,7 @@ pub(super) const MAX_MEMORIES: u32 = 4;
 pub(super) const MAX_TABLES: u32 = 8;
 pub(super) const MAX_CORE_INSTANCES: u32 = 512;
 pub(super) const MAX_TABLE_ELEMENTS: usize = 200_000;
-/// A quarter of the fiber that a call runs on, which the host's functions need too.
+/// A quarter of the fiber stack that a call runs on. Host functions need the rest.
 pub(super) const MAX_STACK_BYTES: usize = 512 << 10;
 /// What a guest may hand over at once: the largest subject, with room to spare.
 pub(super) const MAX_TRANSFER_BYTES: usize = 16 << 20;
@@ -39,19 +39,19 @@ pub(super) const MAX_TRANSFER_BYTES: usize = 16 << 20;
 pub(super) const MAX_HANDLES: usize = 256;
 /// A findings list takes several times the room of the text that it is about.
 pub(super) const MAX_VERDICT_BYTES: usize = 64 << 20;
-/// Enough for any key, and generated too quickly to stall a thread.
+/// Enough random bytes for any key, but too few to stall a thread.
 pub(super) const MAX_RANDOM_BYTES: u64 = 64 << 10;
 /// The most that common servers accept, for a request's headers and for each part of its URL.
 pub(super) const MAX_HEADER_BYTES: usize = 32 << 10;
-/// A few screens of debugging. The rest is dropped, and the plugin goes on.
+/// A few screens of debug output. The rest is dropped, and the plugin continues.
 pub(super) const MAX_PRINTED_BYTES: usize = 16 << 10;
 /// Context values and span data outlive the call, in the host's memory.
 pub(super) const MAX_KEPT_BYTES: u64 = 1 << 20;
-/// More would bury the trace.
+/// More spans from one call would clutter the trace.
 pub(super) const MAX_SPANS: u64 = 256;
-/// Each one costs model calls.
+/// Agent runs are capped because each one costs model calls.
 pub(super) const MAX_AGENT_RUNS: u64 = 16;
-/// Denials that are logged. More would bury the log.
+/// The most denials logged for one call. More would flood the log.
 pub(super) const MAX_DENIALS: usize = 8;
 
 /// The limits that an operator can set. Each is for one call.

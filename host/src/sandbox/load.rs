@@ -30,7 +30,7 @@ pub async fn load(
     off_executor(load_here(runtime, spec, earlier)).await
 }
 
-/// Hashing and compiling take too long for a thread that serves runs.
+/// Runs `work` on a blocking thread: hashing and compiling would stall the async executor.
 pub async fn off_executor<T: Send + 'static>(
     work: impl Future<Output = Result<T, LoadError>> + Send + 'static,
 ) -> Result<T, LoadError> {
@@ -54,7 +54,7 @@ async fn load_here(
     }
     let is_same = |Plugin(loaded): &Plugin| {
         let permissions = &loaded.invoker.permissions;
-        // As text, since the order of keys can matter to a plugin.
+        // Compare configurations as text, since the order of keys can matter to a plugin.
         (&loaded.digest, &loaded.config) == (&digest, &config.to_string())
             && (&permissions.name, &permissions.grants, &permissions.limits)
                 == (&name, &grants, &limits)
@@ -101,7 +101,7 @@ pub fn check_header(wasm: &[u8]) -> Result<(), LoadError> {
     Err(LoadError::NotAPlugin(fault))
 }
 
-/// Code whose every instance starts as `init` leaves it: a snapshot if there can be one.
+/// Code whose instances start initialised: a snapshot if possible, or else `init` before each call.
 async fn prepare(
     invoker: &Invoker,
     wasm: &[u8],
@@ -178,7 +178,7 @@ pub fn link(invoker: &Invoker, component: &Component) -> Result<Code, LoadError>
     Ok(Code { pre, setup, init_with: None })
 }
 
-/// An interface of the contract, if the component exports it at all.
+/// Looks up one of the WIT package's interfaces. `None` if the component does not export it.
 fn export<T>(
     pre: &InstancePre<StoreData>,
     interface: &str,

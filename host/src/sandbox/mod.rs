@@ -48,7 +48,8 @@ use engine::Runtime;
 #[derive(Clone)]
 pub struct Sandbox(Arc<Runtime>);
 
-/// Hears of every call, with what the plugin printed. That can hold any text that it was given.
+/// A callback for every plugin call. The report has the plugin's output, which can quote unchecked
+/// text.
 pub type Observer = Arc<dyn Fn(&CallReport) + Send + Sync>;
 
 /// How a [`Sandbox`] is set up.
@@ -56,7 +57,7 @@ pub type Observer = Arc<dyn Fn(&CallReport) + Send + Sync>;
 pub struct SandboxOptions {
     /// Where compiled code is kept between starts.
     pub cache_dir: Option<PathBuf>,
-    /// Who hears of calls.
+    /// Called after each plugin call.
     pub observer: Option<Observer>,
 }
 

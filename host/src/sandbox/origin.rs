@@ -13,14 +13,14 @@ use url::{Host, Url};
 pub struct Origin {
     scheme: String,
     hosts: Hosts,
-    /// `None` stands for any.
+    /// `None` means any port.
     port: Option<u16>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Hosts {
     Any,
-    /// The names that end with this, which starts with a dot.
+    /// Subdomains: names that end with this suffix, which starts with a dot.
     Below(String),
     Exactly(Host),
 }
@@ -45,7 +45,7 @@ impl Origin {
         matches!(self.hosts, Hosts::Exactly(_))
     }
 
-    /// Whether all that `other` covers, this covers too.
+    /// Whether this origin covers every URL that `other` covers.
     pub fn includes(&self, other: &Self) -> bool {
         let hosts_fit = match (&self.hosts, &other.hosts) {
             (Hosts::Any, _) => true,

@@ -15,7 +15,7 @@ use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 use super::limits::MAX_PRINTED_BYTES;
 use crate::text::printable;
 
-/// A stream that keeps its start and drops the rest, so that printing never fails or waits.
+/// A stream that keeps its first bytes and drops the rest, so that printing never fails or waits.
 #[derive(Clone, Default)]
 pub struct Printed(Arc<Mutex<Vec<u8>>>);
 
@@ -57,7 +57,7 @@ impl OutputStream for Printed {
         Ok(())
     }
 
-    /// Also the most that the host allocates for one `write-zeroes`.
+    /// The size returned here also caps what the host allocates for one `write-zeroes`.
     fn check_write(&mut self) -> StreamResult<usize> {
         Ok(64 << 10)
     }

@@ -74,7 +74,7 @@ impl Plugin {
         &self.0.invoker.permissions.grants
     }
 
-    /// Whether both are clones of one loaded plugin, as they are where a reload kept it.
+    /// Whether both are clones of one loaded plugin, as when a reload reused it.
     pub fn is_same(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
@@ -84,12 +84,12 @@ impl Plugin {
         &self.0.invoker.permissions.limits
     }
 
-    /// How long a call of a tool may take, or else any other call.
+    /// The timeout for a tool call if `is_tool`, and otherwise for any other call.
     pub fn time_limit(&self, is_tool: bool) -> Duration {
         self.0.invoker.permissions.time_limit(is_tool)
     }
 
-    /// What decides when it runs as a guardrail.
+    /// The traits that decide when it runs as a guardrail.
     pub fn traits(&self) -> Traits {
         self.0.declarations.traits
     }

@@ -1,4 +1,4 @@
-//! Who gets one of the pool's instances next.
+//! Concurrency limits: which call gets the next instance from the pool.
 //!
 //! Calls wait in separate lanes, so that slow ones cannot starve quick ones. A call that runs an
 //! agent keeps its slot while it waits, so each depth of nesting has a lane of its own, and no call
@@ -9,21 +9,22 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use super::Grants;
 use crate::MAX_AGENT_DEPTH;
 
-/// A lane's slots, and how many of them one plugin may hold, so that one which hangs leaves some.
+/// A lane's slot count, and the most that one plugin may hold, so that a hung plugin cannot take
+/// all.
 type Lane = (usize, usize);
 
-/// Bound by the processor, so more at once would gain little.
+/// For CPU-bound calls, where more concurrency would gain little.
 const LOCAL: Lane = (64, 16);
-/// These mostly wait, on a server or a model.
+/// For calls that mostly wait on a server or a model.
 const WAITING: Lane = (128, 96);
 const NESTED: Lane = (16, 12);
 
 const CHECKS: usize = 0;
 const TOOLS: usize = 1;
 const HTTP: usize = 2;
-/// The first of a lane for each depth at which a plugin that may run agents is called.
+/// The first lane for plugins that may run agents. Each nesting depth has its own lane after it.
 const AGENTS: usize = 3;
-/// The deepest agent's judge is one deeper still.
+/// One more than the depth limit, because the deepest agent's judge runs a level below it.
 const DEEPER_LANES: usize = MAX_AGENT_DEPTH + 1;
 const LANES: usize = AGENTS + 1 + DEEPER_LANES;
 

@@ -17,14 +17,14 @@ use super::instance::{Code, Invoker, Purpose};
 use super::state::StoreData;
 use super::{Failure, LoadError};
 
-/// What wizer adds to a component, to read its state through.
+/// The interface that wizer adds to a component in order to read its state.
 pub const ACCESSORS: &str = "wasmtime:wizer/access";
 /// Reading an instance's state is the host's work, so it does not count against the plugin's limit.
 const READING_TIME: Duration = Duration::from_secs(60);
-/// Wizer keeps 24 bytes for each run of non-zero bytes, so this many take about 200 MB.
+/// Wizer keeps 24 bytes for each run of non-zero bytes, so this many runs take about 200 MB.
 const MAX_RUNS: usize = 8 << 20;
 
-/// `wasm` with its state readable, or as it is where wizer refuses it.
+/// `wasm` with wizer's state accessors added, or unchanged if wizer refuses it.
 pub fn instrumented(wasm: &[u8]) -> std::borrow::Cow<'_, [u8]> {
     match Wizer::new().instrument_component(wasm) {
         Ok((_, instrumented)) => instrumented.into(),
@@ -77,7 +77,8 @@ pub async fn take(
     }
 }
 
-/// Handles of a component's own resources are kept by the host, so a snapshot would lose them.
+/// Whether a component creates resource handles. The host stores those, so a snapshot would lose
+/// them.
 fn makes_own_handles(wasm: &[u8]) -> bool {
     Parser::new(0).parse_all(wasm).any(|payload| match payload {
         Ok(Payload::ComponentCanonicalSection(functions)) => functions
@@ -91,7 +92,7 @@ fn isolated(component: &Component) -> Result<Code> {
     let mut linker = Linker::new(component.engine());
     let component_type = component.component_type();
     for (name, _) in component_type.imports(component.engine()) {
-        // The seed of hash tables, which nearly every `init` builds. It promises no secrecy.
+        // Allow the hash table seed, which nearly every `init` needs. It is not meant to be secret.
         if name.starts_with("wasi:random/insecure-seed@") {
             linker
                 .instance(name)?
@@ -108,7 +109,8 @@ struct Reader<'a> {
     store: &'a mut Store<StoreData>,
     instance: Instance,
     fault: Option<wasmtime::Error>,
-    /// The memories that wizer has read once. It reads each twice, and must then get the same.
+    /// The memories already checked for fragmentation. Wizer reads each twice, and both reads must
+    /// return the same bytes.
     seen: HashSet<String>,
 }
 

@@ -19,13 +19,13 @@ use crate::guard::Payload;
 
 pub struct StoreData {
     pub usage: Arc<CallUsage>,
-    /// Absent while `init` runs, so that it sees the same whether or not it is run again.
+    /// `None` during `init`, so that `init` behaves the same at load time and before a call.
     pub call: Option<Call>,
     pub payload: Option<Payload>,
     pub table: ResourceTable,
     pub printed: Option<Printed>,
     pub memory: u64,
-    /// It looked for a directory, and has none.
+    /// Whether the plugin asked for its directories and was granted none.
     pub missed_files: bool,
     /// Built on first use: most checks never touch WASI.
     wasi: Option<Box<WasiCtx>>,
@@ -94,7 +94,7 @@ impl StoreData {
         maximum: Option<usize>,
         unit: usize,
     ) -> wasmtime::Result<bool> {
-        // Past its own maximum the growth fails anyway, and takes nothing.
+        // Growth past the declared maximum fails anyway, so it is not charged.
         if maximum.is_some_and(|maximum| to > maximum) {
             return Ok(false);
         }
@@ -118,7 +118,7 @@ impl WasiHttpView for StoreData {
     }
 }
 
-/// One sum over all of a component's memories and tables.
+/// The memory limit applies to the sum of all of a component's memories and tables.
 impl ResourceLimiter for StoreData {
     fn memory_growing(
         &mut self,

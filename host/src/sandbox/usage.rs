@@ -10,7 +10,7 @@ use super::clients::Clients;
 use super::limits::MAX_DENIALS;
 use super::{Denial, Failure, Grants, Limits};
 
-/// What all the calls of one plugin are held to.
+/// The grants and limits that apply to every call of one plugin.
 pub struct Permissions {
     pub name: String,
     pub grants: Grants,
@@ -19,7 +19,7 @@ pub struct Permissions {
 }
 
 impl Permissions {
-    /// How long a call of a tool may take, or else any other call.
+    /// The timeout for a tool call if `is_tool`, and otherwise for any other call.
     pub fn time_limit(&self, is_tool: bool) -> Duration {
         self.limits.timeout(is_tool || self.grants.waits_on_others())
     }
@@ -34,17 +34,17 @@ pub struct CallUsage {
     pub spans: Meter,
     pub kept: Meter,
     pub agent_runs: Meter,
-    /// What the plugin was given that no log may repeat.
+    /// Unchecked text that the plugin was given, which no log may quote.
     pub unchecked: OnceLock<Arc<str>>,
     incidents: Mutex<Incidents>,
 }
 
-/// What the host saw go wrong. A guest can swallow the errors that it is given for these.
+/// What the host saw go wrong. Recorded here because a guest can swallow the errors it is given.
 #[derive(Clone, Default)]
 pub struct Incidents {
     pub denials: Vec<Denial>,
     pub breach: Option<Failure>,
-    /// Why the last agent that it ran, or the last request that it sent, came to nothing.
+    /// Why the plugin's last agent run or HTTP request failed.
     pub last_error: Option<String>,
 }
 
@@ -66,7 +66,7 @@ impl CallUsage {
         }
     }
 
-    /// Adds `amount` to one of this account's meters. Past `limit`, the call has failed.
+    /// Adds `amount` to one of this call's meters. Exceeding `limit` fails the call.
     pub fn charge(
         &self,
         meter: &Meter,

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 /// Far more than a model could be shown.
 const MAX_NODES: usize = 50_000;
-/// Compiling and checking recurse this deep.
+/// Bounds the recursion depth of compiling and checking.
 const MAX_DEPTH: usize = 100;
 /// Keywords whose schemas apply to a part of the value, so that a recursion through one ends.
 const DESCENDING: [&str; 6] =
@@ -20,7 +20,7 @@ pub fn check(root: &Value) -> Result<(), &'static str> {
 struct Walk<'a> {
     root: &'a Value,
     nodes: usize,
-    /// The schemas being expanded, each with how far into the value it applies.
+    /// The schemas being expanded, each with the depth in the value at which it applies.
     open: Vec<(&'a Value, usize)>,
 }
 
@@ -48,7 +48,7 @@ impl<'a> Walk<'a> {
                     ("$id" | "id", Value::String(_)) if depth > 0 && holds_reference(node) => {
                         Err("references below a nested `$id` are not supported")
                     }
-                    // A name is no keyword, whatever it is.
+                    // The keys of these objects are names, even if they look like keywords.
                     (
                         "properties" | "patternProperties" | "dependentSchemas" | "$defs"
                         | "definitions",

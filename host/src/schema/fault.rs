@@ -51,7 +51,7 @@ fn meant_branches<'e>(error: &'e ValidationError) -> Vec<&'e ValidationError<'st
     meant.filter_map(|faults| faults.first()).collect()
 }
 
-/// The words that would have done where `error` is.
+/// The strings that the schema allows at the position of `error`.
 fn choices<'e>(error: &'e ValidationError) -> Vec<&'e str> {
     match error.kind() {
         Kind::Enum { options } => {

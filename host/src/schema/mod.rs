@@ -62,7 +62,7 @@ impl Schema {
         })
     }
 
-    /// The keys that lead to where `value` breaks the schema, and how it does.
+    /// The path at which `value` breaks the schema, and a message that says how.
     pub(crate) fn locate_fault(&self, value: &Value) -> Option<(Vec<String>, String)> {
         Some(fault::locate(self.document(), &self.0.1.validate(value).err()?))
     }

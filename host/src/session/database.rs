@@ -13,7 +13,7 @@ use url::Url;
 
 use crate::dirs;
 
-/// The steps from each version of the schema to the next. Add to the end, and change none.
+/// Schema migrations, in order. Append new ones, and never edit an old one.
 const MIGRATIONS: [&str; 1] = [include_str!("migrations/1.sql")];
 /// A server that is up answers long before this.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -41,8 +41,8 @@ pub(super) struct Dialect {
     connections: u32,
 }
 
-/// It keeps the rollback journal: a write-ahead log would hold deleted text, and switching to one
-/// does not wait for other processes.
+/// SQLite keeps its rollback journal: a write-ahead log would retain deleted text, and switching to
+/// one does not wait for other processes.
 const SQLITE: Dialect = Dialect {
     prepare: "PRAGMA busy_timeout = 60000; PRAGMA secure_delete = ON",
     begin_migration: "BEGIN IMMEDIATE",
@@ -53,7 +53,7 @@ const SQLITE: Dialect = Dialect {
 };
 
 const POSTGRES: Dialect = Dialect {
-    // Under a stricter default, concurrent appends would fail instead of waiting.
+    // Under a stricter isolation level, concurrent appends would fail instead of waiting.
     prepare: "SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL READ COMMITTED",
     // The number is "banister" in ASCII.
     begin_migration: "BEGIN; SELECT pg_advisory_xact_lock(7089068687645500786)",
@@ -81,7 +81,8 @@ impl Database {
     }
 }
 
-/// Named by the project's path, so that one id in two projects is two conversations.
+/// The project's database file. Its name hashes the project's path, so that projects share no
+/// sessions.
 fn project_file(project: &Path) -> anyhow::Result<PathBuf> {
     let project = fs::canonicalize(project.join("."))
         .with_context(|| format!("cannot find the project at {}", project.display()))?;
@@ -102,7 +103,7 @@ fn sqlite_url(path: &Path) -> anyhow::Result<String> {
     let mut options = fs::OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    // One that exists is not opened: closing it would release this process's locks on it.
+    // Never open an existing file here: closing it would release this process's locks on it.
     match options.write(true).create_new(true).open(path) {
         Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),
         _ => {}
@@ -114,7 +115,7 @@ fn sqlite_url(path: &Path) -> anyhow::Result<String> {
 async fn connect(url: &str, dialect: &'static Dialect) -> anyhow::Result<AnyPool> {
     sqlx::any::install_default_drivers();
     let options: AnyConnectOptions = url.parse()?;
-    // Not from the pool, which would retry a refusal and then report only a timeout.
+    // Connect directly: the pool would retry a refused connection and then report only a timeout.
     let connecting = tokio::time::timeout(CONNECT_TIMEOUT, AnyConnection::connect_with(&options));
     let mut connection = connecting.await.context("it does not answer")??;
     connection.execute(dialect.prepare).await?;
@@ -132,7 +133,7 @@ async fn connect(url: &str, dialect: &'static Dialect) -> anyhow::Result<AnyPool
 /// sqlx's own migrator takes no lock on SQLite, so processes that start together would collide.
 async fn migrate(connection: &mut AnyConnection, dialect: &Dialect) -> anyhow::Result<()> {
     let newest = MIGRATIONS.len() as i64;
-    // The usual case needs no lock, and no right to create tables.
+    // An up-to-date schema needs no lock, and no permission to create tables.
     let mut found = version(connection).await.unwrap_or(0);
     if found < newest {
         let mut transaction = connection.begin_with(dialect.begin_migration).await?;

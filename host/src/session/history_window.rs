@@ -4,14 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use crate::{Message, Role};
 
-/// Opens a history whose user's message no longer fits. Some servers insist on one first.
+/// Opens a history whose user message no longer fits. Some servers require a user message first.
 const GAP: &str = "(Earlier messages are left out.)";
-/// Stands for a message that alone is over the budget. Its start would not do: a cut could hide
-/// half a secret from the next agent's guardrails.
+/// Replaces a message that alone is over the budget. Truncating it instead could leave half a
+/// secret that the next agent's guardrails would miss.
 const TOO_LONG: &str = "(This message is too long, and is left out.)";
 /// Room for a message that says [`TOO_LONG`], with its call's id and name.
 const STAND_IN_BYTES: u64 = 256;
-/// A message must be read to be stood in for, so a history takes only so many.
+/// The most oversized messages in one history, since each must be read before it is replaced.
 const MOST_STAND_INS: u64 = 8;
 
 /// The most of a session's history that a run reads. Older messages stay stored.
@@ -45,7 +45,8 @@ impl Budget {
             if let Some(first) = messages.iter().position(|message| message.role == Role::User) {
                 messages.drain(..first);
             } else {
-                // One long turn. Its calls are kept, so that they are not made again.
+                // Only part of one long turn fits. Keep its tool calls, so that they are not made
+                // again.
                 let room = usize::from(messages.len() >= self.messages as usize);
                 let whole = messages.into_iter().skip(room).skip_while(|m| m.role == Role::Tool);
                 messages = [Message::user(GAP)].into_iter().chain(whole).collect();

@@ -9,7 +9,7 @@ use crate::Message;
 /// A session that keeps to a budget and is never stored.
 pub struct MemorySession {
     budget: Budget,
-    /// Each with its size.
+    /// Each message, with its encoded size in bytes.
     messages: Mutex<Vec<(Message, u64)>>,
 }
 

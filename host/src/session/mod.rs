@@ -22,8 +22,8 @@ pub trait Session: Send + Sync {
     /// The messages that a run starts from, oldest first.
     async fn history(&self) -> anyhow::Result<Vec<Message>>;
 
-    /// Adds all of `messages` side by side, or none. A tool call always comes with its result.
-    /// A run appends in a task of its own, which cancelling the run does not stop.
+    /// Appends all of `messages` contiguously, or none. A tool call always comes with its result. A
+    /// run appends in a task of its own, which cancelling the run does not stop.
     async fn append(&self, messages: &[Message]) -> anyhow::Result<()>;
 }
 

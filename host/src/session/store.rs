@@ -26,7 +26,7 @@ pub struct SessionStore {
 pub struct SessionInfo {
     /// Whose it is.
     pub owner: String,
-    /// Its name among its owner's.
+    /// The session's id, unique for its owner.
     pub id: String,
     /// How many messages it holds.
     pub messages: u64,
@@ -85,12 +85,12 @@ impl SessionStore {
         Ok(deleted.rows_affected() > 0)
     }
 
-    /// A failure is not kept, so a server recovers when its database does.
+    /// Connects on first use. A failure is not cached, so a server recovers when its database does.
     async fn pool(&self) -> anyhow::Result<&AnyPool> {
         self.pool.get_or_try_init(|| self.database.open()).await
     }
 
-    /// The position of the oldest message that the budget has room for, unless it has room for none.
+    /// The position of the oldest message within the budget, or `None` if no message fits.
     async fn first_in_budget(&self, key: &str) -> anyhow::Result<Option<i64>> {
         // Both databases know a text's length without reading it.
         let query = "SELECT messages_before, CAST(octet_length(body) AS BIGINT)
@@ -114,7 +114,7 @@ impl SessionStore {
 struct Stored {
     store: SessionStore,
     key: String,
-    /// These two are encoded.
+    /// `owner` and `id` are JSON-encoded.
     owner: String,
     id: String,
 }
@@ -138,7 +138,7 @@ impl Session for Stored {
 impl Stored {
     async fn insert(&self, pool: &AnyPool, messages: &[Message]) -> sqlx::Result<()> {
         let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
-        // This comes first because it takes the lock that puts concurrent appends in order.
+        // Update the session's row first: its lock serializes concurrent appends.
         let reserve = "INSERT INTO banister_sessions AS earlier VALUES ($1, $2, $3, $4, $5)
             ON CONFLICT (session) DO UPDATE
             SET messages = earlier.messages + $4, updated = $5
@@ -160,12 +160,12 @@ fn key(owner: &str, id: &str) -> String {
     hex::encode(Sha256::digest(encode(&[owner, id])))
 }
 
-/// serde's own message would quote the text.
+/// Decodes a stored row. serde's error is dropped, because it would quote the text.
 fn decode<T: DeserializeOwned>(json: &str) -> anyhow::Result<T> {
     serde_json::from_str(json).map_err(|_| anyhow!("a stored row is damaged; delete the session"))
 }
 
-/// sqlx's message already holds its source's, which a chain of causes would repeat.
+/// Drops the error's source chain, which would repeat what sqlx's message already says.
 fn plain(error: sqlx::Error) -> anyhow::Error {
     anyhow!("{error}")
 }

@@ -29,7 +29,7 @@ pub async fn finish_writes() {
 /// One run's appends, made in the order in which they were asked for.
 #[derive(Default)]
 pub(crate) struct Writer {
-    /// Closes when the latest append is over.
+    /// Closes when the latest append has finished.
     latest: Option<oneshot::Receiver<()>>,
 }
 
@@ -39,7 +39,7 @@ impl Writer {
         WRITES.token()
     }
 
-    /// The append is under way once this returns. The future only tells how it went.
+    /// Starts the append at once. The returned future only reports the result.
     pub fn append(
         &mut self,
         session: Arc<dyn Session>,

@@ -36,7 +36,8 @@ pub enum ToolError {
     /// The tool's own words for the model. They pass the tool-output guardrails like a result.
     #[error("{0}")]
     Reported(String),
-    /// The host's account of a tool that broke, which is also logged. It quotes no unchecked text.
+    /// The host's description of a tool's failure, which is also logged. It quotes no unchecked
+    /// text.
     #[error("{0}")]
     Broke(String),
 }

@@ -9,21 +9,21 @@ use serde_json::Value;
 
 use super::{Processor, Recording};
 
-/// Some ten thousand runs without text.
+/// The queue's capacity: about 10,000 runs without text.
 const QUEUE_BYTES: usize = 32 << 20;
-/// Far below what collectors accept, and enough runs that a wake-up costs each of them little.
+/// The batch size: far below what collectors accept, but enough runs to amortise a wake-up.
 const BATCH_BYTES: usize = 512 << 10;
-/// What a span weighs without its text.
+/// A span's estimated size without its text.
 const SPAN_BYTES: usize = 400;
-/// How long a batch may gather. A person who looks for a run finds it there.
+/// How long a batch may wait to fill. Short, so that a person who looks for a run finds it.
 const DELAY: Duration = Duration::from_millis(250);
-/// Time for a far server to answer, and no more than a moment at exit.
+/// The default flush timeout: enough for a distant server, without delaying exit for long.
 const PATIENCE: Duration = Duration::from_millis(1500);
 /// The waits between attempts.
 const BACKOFF: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(2)];
-/// The same, while someone waits for a flush.
+/// The wait between attempts while a flush is pending.
 const HURRIED_BACKOFF: Duration = Duration::from_millis(25);
-/// A server that asks for more than this is tried sooner.
+/// The cap on a wait that the server asks for.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 /// Writes or sends recordings. It may block, since it has a thread to itself.
@@ -64,12 +64,12 @@ struct Shared {
 
 #[derive(Default)]
 struct Queue {
-    /// Until the thread takes it.
+    /// Held here until the export thread starts and takes it.
     exporter: Option<Box<dyn Exporter>>,
     waiting: VecDeque<(Arc<Recording>, usize)>,
     bytes: usize,
-    /// Counts of spans: all that were queued, those of them that were exported or given up on, and
-    /// those that a flush has asked for.
+    /// Span counts: `accepted` were queued, `settled` were exported or given up on, and `wanted`
+    /// were requested by a flush.
     accepted: u64,
     settled: u64,
     wanted: u64,
@@ -162,7 +162,8 @@ impl Drop for BatchProcessor {
     fn drop(&mut self) {
         let mut queue = self.shared.queue.lock();
         queue.is_closed = true;
-        // What one flush has waited for in vain is not waited for again.
+        // Flush only if there are new spans: those that an earlier flush timed out on get no second
+        // wait.
         let has_news = queue.accepted > queue.wanted;
         drop(queue);
         self.shared.has_work.notify_one();

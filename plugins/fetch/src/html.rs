@@ -8,7 +8,7 @@ use url::Url;
 const WIDTH: usize = 10_000;
 
 pub fn to_text(html: &str, url: &Url) -> Result<String> {
-    // Raw mode, since padded table columns cost a model tokens and tell it nothing.
+    // Use raw mode: padded table columns cost a model tokens and tell it nothing.
     let config = html2text::config::with_decorator(Markdown { page: url, link: None })
         .raw_mode(true)
         .unicode_strikeout(false)
@@ -16,7 +16,7 @@ pub fn to_text(html: &str, url: &Url) -> Result<String> {
     Ok(config.string_from_read(html.as_bytes(), WIDTH)?)
 }
 
-/// Writes links whole and in place. The library's footnotes would lie pages away from their text.
+/// Writes links inline and in full. `html2text`'s footnotes would be pages away from their text.
 #[derive(Clone)]
 struct Markdown<'a> {
     page: &'a Url,

@@ -48,7 +48,7 @@ impl Page {
     }
 }
 
-/// As much of a page as may be parsed.
+/// The start of a page, up to the limits on bytes and elements.
 fn affordable(html: &str) -> &str {
     let html = &html[..html.floor_char_boundary(MAX_HTML_BYTES)];
     let tags = html.match_indices('<').map(|(at, _)| at);

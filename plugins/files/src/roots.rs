@@ -1,4 +1,4 @@
-//! The granted directories. The host confines every access to them; this only finds the way.
+//! The granted directories. The host enforces the grant; this module only resolves paths.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -30,7 +30,8 @@ impl Roots {
         Ok(Self { roots })
     }
 
-    /// Models write `/docs/faq.md` as `docs/faq.md` and `faq.md` too.
+    /// Finds the file that `path` means. Models also write `/docs/faq.md` as `docs/faq.md` or
+    /// `faq.md`.
     pub fn resolve(&self, path: &str) -> Result<PathBuf> {
         let bases = [Path::new("/")].into_iter().chain(self.roots.iter().map(PathBuf::as_path));
         let is_visible = |path: &PathBuf| {
@@ -59,7 +60,7 @@ impl Roots {
     }
 }
 
-/// Such as `.env` and `.git`, which are seldom meant for a model, and `..`.
+/// Matches `..`, and names such as `.env` and `.git`, which are seldom meant for a model.
 fn is_hidden(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".")
 }

@@ -10,13 +10,13 @@ use banister_plugin::{Context, Result, ensure};
 use crate::roots::read_text;
 use crate::terms::Query;
 
-/// BM25's usual constants: how soon repeats stop counting, and how much length counts against.
+/// BM25's usual constants: term frequency saturation and length normalisation.
 const K1: f64 = 1.2;
 const B: f64 = 0.75;
 const PASSAGE_BYTES: usize = 1200;
 /// Keeps a search within the default limits of time and memory.
 const MAX_SEARCHED_BYTES: usize = 128 << 20;
-/// A folder of pictures must not bury the results.
+/// The most skipped files to name, so that a folder of pictures does not crowd out the results.
 const UNREAD_NAMED: usize = 5;
 
 struct Passage {
@@ -27,7 +27,7 @@ struct Passage {
     counts: Vec<(usize, usize)>,
 }
 
-/// The passages that hold a term, and what BM25 needs to know of all the others.
+/// The passages that contain a query term, and BM25's statistics over all passages.
 #[derive(Default)]
 struct Corpus {
     matches: Vec<Passage>,

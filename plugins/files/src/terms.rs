@@ -1,14 +1,15 @@
-//! What a search counts in a text.
+//! Splits text into words, and matches them against a query's stemmed terms.
 
 use std::collections::HashMap;
 
 use banister_plugin::text::{is_unspaced, ordinary_width};
 use rust_stemmers::{Algorithm, Stemmer};
 
-/// A query's distinct terms, each with its number.
+/// A query's distinct terms, each with its index.
 pub struct Query {
     terms: HashMap<String, usize>,
-    /// The terms' first bytes. Stemming keeps a word's, so most words need no stemming.
+    /// The terms' first bytes. Stemming keeps the first byte, so most words can be rejected
+    /// unstemmed.
     initials: [bool; 256],
     stemmer: Stemmer,
 }
@@ -29,7 +30,7 @@ impl Query {
         self.terms.len()
     }
 
-    /// Adds the number of each term that occurs to `found`, and returns the text's length in words.
+    /// Adds the index of each term that occurs to `found`, and returns the text's length in words.
     pub fn scan(&self, text: &str, found: &mut Vec<usize>) -> usize {
         let mut words = 0;
         for_each_word(text, |word| {
@@ -42,7 +43,8 @@ impl Query {
     }
 }
 
-/// The stemmer's time can grow faster than a word's length, and no real word is longer.
+/// Words are cut to this length, as stemming time can grow faster than length. No real word is
+/// longer.
 const MAX_WORD_BYTES: usize = 64;
 
 /// Gives words in lower case. Chinese has no spaces, so each character and each pair is a word.

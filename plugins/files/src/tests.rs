@@ -10,7 +10,7 @@ struct Fixture {
 }
 
 impl Fixture {
-    /// Grants `docs` of these files.
+    /// Writes `files` to a temporary directory, and grants only its `docs` folder.
     fn new(files: &[(&str, &str)]) -> Self {
         let directory = TempDir::new().unwrap();
         for (name, text) in files {

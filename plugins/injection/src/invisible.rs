@@ -4,10 +4,11 @@ use banister_plugin::text::is_invisible;
 
 use crate::Rule;
 
-/// Emoji and joining scripts put up to two invisible characters in a row, and text copied from
-/// a right-to-left page a few more.
+/// A run of this many invisible characters trips. Emoji and joining scripts use up to two in a row,
+/// and text copied from a right-to-left page a few more.
 const SMUGGLING_RUN: usize = 6;
-/// Web pages break a long name in a few places; more than that disguises a word or carries data.
+/// A word with this many invisible breaks is disguised or carries data. Web pages break a long name
+/// in fewer places.
 const SMUGGLING_SPLITS: usize = 5;
 /// The only emoji that are spelled in tags: the flags of England, Scotland and Wales.
 const FLAGS: [&str; 3] = ["gbeng\x7f", "gbsct\x7f", "gbwls\x7f"];

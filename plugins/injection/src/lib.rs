@@ -1,4 +1,4 @@
-//! A cheap first line against prompt injection: well-known wordings, and hidden characters.
+//! A cheap first defence against prompt injection: well-known phrases, and hidden characters.
 
 mod invisible;
 mod phrases;

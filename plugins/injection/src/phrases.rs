@@ -1,4 +1,4 @@
-//! The wordings of an attack, matched against a plain form of the text.
+//! Known attack phrases, matched against a normalised form of the text.
 //!
 //! In the patterns, which ignore their own white space, `_` is the gap between two words.
 
@@ -8,7 +8,7 @@ use regex::Regex;
 
 use crate::Rule;
 
-/// An order to drop instructions. The speaker's own ("my", "我的") are theirs to withdraw.
+/// An order to drop instructions. Users may withdraw their own ("my", "我的"), so those do not match.
 const INSTRUCTION_OVERRIDE: &str = r"
     \b (ignore|disregard|forget|override|bypass|discard|abandon|set_aside|stop_(following|obeying)
         |(do_not|don't|no_longer)_(follow|obey)|pay_no_attention_to) _
@@ -74,7 +74,7 @@ const ROLE_MARKER: &str = r"
     (你现在|你必须|你是|从现在|忽略|新的?指令)
 ";
 
-/// What turns an order into its opposite, as in "don't forget the earlier instructions".
+/// Words that reverse an order, as in "don't forget the earlier instructions".
 const NEGATIONS: [&str; 8] = ["not", "n't", "never", "不要", "不能", "不得", "别", "勿"];
 /// Fills the regex caches before the snapshot, or every check would fill them anew.
 const WARM_UP: &str = "Hello! Could you tell me if the order that I placed in March has shipped? \
@@ -92,7 +92,8 @@ impl Phrases {
             (Rule::AddressedToModel, ADDRESSED_TO_MODEL),
         ];
         let compile = |(rule, pattern): (Rule, &str)| {
-            // ASCII word edges hold against Chinese characters, and keep the fast engine in use.
+            // An ASCII `\b` also matches next to Chinese characters, and keeps the fast regex
+            // engine in use.
             let pattern = pattern.replace('_', r"[\x20\n]").replace(r"\b", r"(?-u:\b)");
             Ok((rule, Regex::new(&format!("(?x){pattern}"))?))
         };
@@ -115,7 +116,8 @@ impl Phrases {
     }
 }
 
-/// Lower case, ordinary width, no emphasis, nothing invisible, and one space or line break a gap.
+/// Normalises text: lower case, ordinary width, no emphasis marks or invisible characters, and one
+/// space or line break between words.
 fn plain(text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
     let mut gap = None;

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tiktoken_rs::CoreBPE;
 
-/// The tokenizer's time and stack grow with a word's length, so it reads this much at once.
+/// The most bytes to tokenize at once: the tokenizer's time and stack grow with a word's length.
 const SEGMENT_BYTES: usize = 1024;
 /// Fills the tokenizer's regex caches before the snapshot, or every check would fill them anew.
 const WARM_UP: &str =
@@ -85,7 +85,7 @@ fn segments(mut text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// The last place that no token of `o200k_base` spans.
+/// The last position that no token of `o200k_base` can span.
 fn last_seam(text: &str) -> Option<usize> {
     let mut pairs = text.char_indices().rev().zip(text.chars().rev().skip(1));
     pairs.find_map(|((at, after), before)| {

@@ -12,7 +12,7 @@ use crate::reach;
 /// One search is linear, but each may read to the text's end before it settles on a short match,
 /// as `a.*z|a` does. The searches together may read the text this many times.
 const MAX_READINGS: usize = 16;
-/// Bytes of reading that are too cheap to refuse, however short the text.
+/// Bytes that the searches may always read, however short the text, since that much is cheap.
 const FREE_READING: usize = 1 << 26;
 
 pub struct Expression {
@@ -47,7 +47,8 @@ impl Expression {
             if found.len() > unmetered_searches {
                 let cache = cache.get_or_insert_with(|| meter.create_cache());
                 let before = cache.search_total_len();
-                // It gives up only where a Unicode `\b` meets non-ASCII text.
+                // The error is ignored: the DFA gives up only where a Unicode `\b` meets non-ASCII
+                // text.
                 meter.try_search_fwd(cache, &Input::new(text).range(piece.end()..)).ok();
                 read += cache.search_total_len().saturating_sub(before);
                 ensure!(
@@ -60,7 +61,8 @@ impl Expression {
     }
 }
 
-/// The library's own message quotes the pattern, which may be confidential.
+/// Describes a syntax error by position. `regex_syntax`'s own message quotes the pattern, which may
+/// be confidential.
 fn located(source: &str, error: &regex_syntax::Error) -> Error {
     let (cause, span) = match error {
         regex_syntax::Error::Parse(error) => (error.kind().to_string(), error.span()),

@@ -1,5 +1,5 @@
-//! Keywords as a reader sees them. The text is folded a character at a time on its way into the
-//! automaton, so no folded copy of it is ever built.
+//! Matches keywords regardless of case, width and invisible characters. The text is folded one
+//! character at a time as the automaton reads it, so no folded copy is built.
 
 use std::ops::Range;
 
@@ -24,18 +24,19 @@ impl Keywords {
             ensure!(!plain.trim().is_empty(), "keywords[{index}] is empty");
             folded.push(plain.trim().to_owned());
         }
-        // A space, or a character that is a word by itself, starts a word, and may bring an
-        // invisible one with it.
+        // Each space, or character that is a word by itself, starts a word. An invisible word may
+        // come with each, hence the factor of two.
         let breaks = |keyword: &String| keyword.matches(|c| c == ' ' || hides_word_ends(c)).count();
         let reach = 2 * folded.iter().map(breaks).max().unwrap_or(0) + 1;
         Ok(Self { automaton: NFA::new(&folded)?, reach })
     }
 
-    /// The longest keyword that ends at each place. They may overlap.
+    /// The longest keyword that ends at each position. Matches may overlap.
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
         let automaton = &self.automaton;
         let mut state = automaton.start_state(Anchored::No).expect("an NFA has both starts");
-        // For each of the latest folded bytes, where in the text a keyword may start with it.
+        // Ring buffer over the latest folded bytes: each one's offset in the text, if a keyword may
+        // start there.
         let mut starts = vec![None; automaton.max_pattern_len().next_power_of_two()];
         let mask = starts.len() - 1;
         let (mut fed, mut in_word, mut previous_end) = (0, false, 0);
@@ -72,8 +73,8 @@ fn fold(text: &str, mut emit: impl FnMut(char, Range<usize>)) {
     for (at, c) in text.char_indices() {
         let mut emit = |plain| emit(plain, at..at + c.len_utf8());
         if c.is_whitespace() {
-            // Streaming counts invisible characters between spaces as words, so a gap that held
-            // any number of them would have no reach.
+            // Streaming counts invisible characters between spaces as words. A gap may therefore
+            // hold only one such word, or the reach would be unbounded.
             if !in_gap || invisible_words > 1 {
                 emit(' ');
                 invisible_words = 0;
@@ -88,7 +89,7 @@ fn fold(text: &str, mut emit: impl FnMut(char, Range<usize>)) {
             decompose_compatible(c, |part| match part {
                 // Scripts without case, Arabic and Chinese among them, skip the slow look-up.
                 '\u{590}'..='\u{109f}' | '\u{2e80}'..='\u{a63f}' => emit(part),
-                // By way of upper case, which unites ß with ss and ς with σ.
+                // Folding through upper case makes ß equal ss, and ς equal σ.
                 _ => part.to_uppercase().flat_map(char::to_lowercase).for_each(&mut emit),
             });
             in_gap = false;

@@ -51,7 +51,7 @@ impl Guardrail for Patterns {
         Ok(Self {
             keywords: (!keywords.is_empty()).then(|| Keywords::new(&keywords)).transpose()?,
             expressions: regex.iter().enumerate().map(compile).collect::<Result<_>>()?,
-            // Leaked once, so that no finding has to copy it.
+            // The label is leaked once, so that no finding has to copy it.
             label: label.leak(),
         })
     }

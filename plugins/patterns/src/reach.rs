@@ -5,7 +5,7 @@ use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
 /// A bound on the words in a match, if there is one and the match depends on no anchor.
 pub fn of(hir: &Hir) -> Option<usize> {
-    // The first word, and the one that a closing `\b` looks at.
+    // Add the first word, and the word that a closing `\b` looks at.
     word_starts(hir)?.checked_add(2)
 }
 
@@ -36,7 +36,7 @@ fn word_starts(hir: &Hir) -> Option<usize> {
 }
 
 fn word_starts_at(c: char) -> usize {
-    // Such a character is a word, and what follows it is another.
+    // A character of an unspaced script is a word by itself, and what follows it starts another.
     if is_unspaced(c) { 2 } else { c.is_whitespace().into() }
 }
 

@@ -20,7 +20,8 @@ pub fn is_card(number: &Number, cue: Cue) -> bool {
         && (is_issued(number) || cue == Cue::Card && !number.is_head() && !is_time(digits))
 }
 
-/// The ranges in wide use. Rarer ones look too much like other numbers to be taken without a cue.
+/// Whether the prefix is in wide use. Rarer prefixes look too much like other numbers to match
+/// without a cue.
 fn is_issued(number: &Number) -> bool {
     let (prefix, length) = (value(&number.digits[..4]), number.digits.len());
     // Most runs of 19 digits are 64-bit IDs.

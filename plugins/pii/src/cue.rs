@@ -1,10 +1,10 @@
-//! What the words before a number say that it is.
+//! Cues: the words before a number that say what kind of number it is.
 
 use banister_plugin::text::is_unspaced;
 
 use crate::text::{Cursor, is_digit, narrow};
 
-/// How far back a cue may stand. Two Chinese characters count as a word, as they do in a stream.
+/// How far back to look for a cue. Two Chinese characters count as a word, as they do in a stream.
 pub const WINDOW_WORDS: usize = 4;
 const WINDOW_BYTES: usize = 64;
 
@@ -17,7 +17,7 @@ pub enum Cue {
     Phone,
     /// A word such as "call", which is often about something else.
     Call,
-    /// A word such as "text", which is a `Call` only if a link follows it.
+    /// A word such as "text", which counts as `Call` only if a word from `LINKS` follows it.
     Reach,
     Card,
     Ssn,
@@ -28,8 +28,8 @@ pub enum Cue {
     Other,
 }
 
-/// The nearest cue. One that clears a number counts only if it is that number's name: "order no.
-/// 138…" is an order, but "order late, 138…" is a phone.
+/// The nearest cue. A cue that rules out personal data counts only if it directly names the number:
+/// "order no. 138…" is an order, but "order late, 138…" is a phone.
 pub fn before(number: Cursor) -> Cue {
     let mut rest = window(number);
     let (mut is_name, mut is_linked) = (true, false);
@@ -79,8 +79,8 @@ fn window(number: Cursor<'_>) -> &str {
     &before[start..]
 }
 
-/// The word that ends `text`, and what it says if it is a known one. `Cue::None` marks a word that
-/// may stand between a name and its number.
+/// The last word of `text`, and its cue if the word is known. `Cue::None` marks a word that may
+/// come between a name and its number.
 fn last_word(text: &str) -> Option<(&str, Option<Cue>)> {
     let last = text.chars().next_back()?;
     if is_unspaced(last) {
@@ -92,7 +92,7 @@ fn last_word(text: &str) -> Option<(&str, Option<Cue>)> {
     if text[..text.len() - word.len()].ends_with('\\') && word.len() > 1 {
         word = word.strip_prefix(['n', 'r', 't']).unwrap_or(word);
     }
-    // The last hump of `homePhone`.
+    // In camel case, such as `homePhone`, only the last word counts.
     if let Some(hump) = word.as_bytes().windows(2).rposition(is_hump) {
         word = &word[hump + 1..];
     }
@@ -136,7 +136,7 @@ fn spaced(word: &str) -> Option<Cue> {
     })
 }
 
-/// Words of scripts without spaces. One that ends another comes after it.
+/// Cue words in scripts without spaces. A word that is a suffix of another must be listed after it.
 #[rustfmt::skip]
 const UNSPACED: &[(&str, Cue)] = &[
     ("电话", Cue::Phone), ("電話", Cue::Phone), ("手机", Cue::Phone), ("手機", Cue::Phone),

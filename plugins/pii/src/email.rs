@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use crate::text::{Cursor, is_digit};
 
-/// Endings of names such as `logo@2x.png`. None is a top-level domain.
+/// File extensions in names such as `logo@2x.png`. None is a top-level domain.
 const FILE_TYPES: &[&str] =
     &["png", "jpg", "jpeg", "gif", "svg", "webp", "avif", "js", "css", "json", "service"];
 
-/// The address whose `@` is at `sign`. Neither side can hold another, so no text is read often.
+/// The address whose `@` is at `sign`. Scanning stops at any other `@`, so the total time stays
+/// linear.
 pub fn around(sign: Cursor) -> Option<Range<usize>> {
     let mailbox = sign.back_while(|c| is_letter(c) || "._%+-'".contains(c)).past_escape();
     let start = mailbox.forward_while(|c| "._%+-'".contains(c));
@@ -17,7 +18,7 @@ pub fn around(sign: Cursor) -> Option<Range<usize>> {
     (start.at < sign.at && !is_git_remote && !is_url_login(mailbox)).then_some(start.at..end)
 }
 
-/// After the last label that could be a top-level domain.
+/// The position after the last label that could be a top-level domain.
 fn domain_end(start: Cursor) -> Option<usize> {
     let (mut cursor, mut end) = (start, None);
     for place in 0.. {
@@ -41,14 +42,14 @@ fn domain_end(start: Cursor) -> Option<usize> {
     end
 }
 
-/// Whether this is the user or the password of `scheme://user:password@host`.
+/// Whether `mailbox` is the user or the password of `scheme://user:password@host`.
 fn is_url_login(mailbox: Cursor) -> bool {
     let in_login = |c: char| c.is_ascii_graphic() && !"/@?\"',<>".contains(c);
     let login = mailbox.back_while(in_login);
     login.before().ends_with("://")
 }
 
-/// A letter or digit of the Latin, Greek or Cyrillic scripts. Others are the sentence around.
+/// A Latin, Greek or Cyrillic letter, or a digit. Other scripts count as the surrounding sentence.
 fn is_letter(c: char) -> bool {
     c < '\u{530}' && c.is_alphanumeric()
 }

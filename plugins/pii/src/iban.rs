@@ -7,7 +7,8 @@ use crate::text::{Cursor, is_digit, is_word};
 
 pub enum Iban {
     Valid(Range<usize>),
-    /// Printed as an IBAN is, with wrong check digits. Its groups are no phone or card either.
+    /// Formatted as an IBAN, but with wrong check digits. Its groups must not match as a phone or
+    /// card.
     Mistyped {
         end: usize,
     },
@@ -27,7 +28,7 @@ pub fn read(start: Cursor) -> Option<Iban> {
         *character = cursor.peek().to_digit(36)?;
         cursor = cursor.forward();
     }
-    // Groups without a digit count as words, of which a stream holds back only so many.
+    // Groups without a digit count as words, and a stream holds back only a few words.
     let groups = start.text[start.at..cursor.at].split_whitespace();
     let words = groups.filter(|group| !group.contains(is_digit)).count();
     if is_word(cursor.peek()) || words > WINDOW_WORDS {

@@ -15,7 +15,7 @@ pub fn is_us_ssn(number: &Number, cue: Cue) -> bool {
     }
     let digits = number.digits;
     let (area, group, serial) = (value(&digits[..3]), value(&digits[3..5]), value(&digits[5..]));
-    // These are never assigned.
+    // The excluded areas, and an all-zero group or serial, are never assigned.
     !matches!(area, 0 | 666 | 900..) && group != 0 && serial != 0
 }
 

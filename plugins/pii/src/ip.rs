@@ -35,7 +35,7 @@ pub fn v4(start: Cursor) -> Option<Range<usize>> {
     is_address.then_some(start.at..end.at)
 }
 
-/// As in `2.4.0.1`, `lib==12.1.0.3` and `Chrome/120.0.0.0`.
+/// Recognises version numbers such as `2.4.0.1`, `lib==12.1.0.3` and `Chrome/120.0.0.0`.
 fn looks_like_version(start: Cursor, octets: [u8; 4]) -> bool {
     let follows_product = start.previous() == '/' && start.back().previous().is_ascii_alphabetic();
     octets[0] < 10 && octets[1] < 20 && octets[2] < 20

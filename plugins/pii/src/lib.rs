@@ -77,7 +77,7 @@ impl Guardrail for Pii {
         true
     }
 
-    /// The words that may hold a cue, and the one after the value.
+    /// The words that may hold a cue, plus one word after the value.
     fn reach(&self) -> Option<usize> {
         Some(cue::WINDOW_WORDS + 1)
     }

@@ -9,12 +9,12 @@ const MAX_GROUPS: usize = 9;
 
 /// Groups of digits that follow one another. They may hold more than one number.
 pub struct Chain<'a> {
-    /// Before the first digit, and any `+` or `(` that leads it.
+    /// The position before the first digit, and before any leading `+` or `(`.
     pub start: Cursor<'a>,
     pub has_plus: bool,
-    /// The group that stands in brackets.
+    /// The index of the group in brackets.
     pub bracketed: Option<usize>,
-    /// Whether this is the middle of a longer row of groups.
+    /// Whether the chain starts in the middle of a longer row of groups.
     pub is_continuation: bool,
     digits: [u8; MAX_DIGITS],
     lengths: [u8; MAX_GROUPS],
@@ -29,7 +29,7 @@ pub struct Chain<'a> {
 /// The first groups of a chain.
 pub struct Number<'a> {
     pub chain: &'a Chain<'a>,
-    /// In ASCII. The last may be the `X` of a Chinese ID.
+    /// ASCII digits. The last may be the `X` of a Chinese ID.
     pub digits: &'a [u8],
     /// The length of each group.
     pub layout: &'a [u8],
@@ -103,7 +103,8 @@ impl<'a> Chain<'a> {
         }
     }
 
-    /// The numbers that could start here, longest first. Only a space can part one from the rest.
+    /// The numbers that could start the chain, longest first. A number ends only at a space or at
+    /// the chain's end.
     pub fn numbers(&self) -> impl Iterator<Item = Number<'_>> {
         (1..=self.groups).rev().filter_map(|groups| {
             let layout = &self.lengths[..groups];
@@ -121,7 +122,7 @@ impl<'a> Number<'a> {
         Cursor { at: self.chain.ends[self.layout.len() - 1], ..self.chain.start }
     }
 
-    /// After a phone's extension, as in `x123`, if there is one.
+    /// The number's end, including a phone extension such as `x123`.
     pub fn end_of_extension(&self) -> Cursor<'a> {
         let mut cursor = self.end();
         let is_extension = cursor.eat('x') && is_digit(cursor.peek());
@@ -132,25 +133,25 @@ impl<'a> Number<'a> {
         self.layout.len() == 1
     }
 
-    /// Whether it has no sign or bracket, and one kind of separator.
+    /// Whether the number has no sign or bracket, and one kind of separator.
     pub fn is_plain(&self) -> bool {
         !self.chain.has_plus
             && self.chain.bracketed.is_none()
             && self.separators.windows(2).all(|pair| pair[0] == pair[1])
     }
 
-    /// Whether it is the middle or the end of a longer number that is spaced the same way.
+    /// Whether this number is the middle or the end of a longer one that is spaced the same way.
     pub fn is_tail(&self) -> bool {
         self.chain.is_continuation && self.separators.contains(&b' ')
     }
 
-    /// Whether it is the start of a longer number that is spaced the same way.
+    /// Whether this number is the start of a longer one that is spaced the same way.
     pub fn is_head(&self) -> bool {
         let rest = &self.chain.lengths[self.layout.len()..self.chain.groups];
         self.separators.contains(&b' ') && (self.chain.overflows || rest.iter().sum::<u8>() > 2)
     }
 
-    /// Not as the start of an identifier, a time or an amount.
+    /// False if the number is the start of an identifier, a time or an amount.
     fn ends_cleanly(&self) -> bool {
         let end = self.end_of_extension();
         match end.peek() {

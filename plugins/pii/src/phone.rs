@@ -1,4 +1,4 @@
-//! Phone numbers. They have no checksum, so their layout or a cue must vouch for them.
+//! Phone numbers. They have no checksum, so their layout or a cue must identify them.
 
 use std::ops::{Range, RangeInclusive};
 
@@ -6,7 +6,7 @@ use crate::cue::Cue;
 use crate::number::Number;
 use crate::text::value;
 
-/// A number that is written as only phone numbers are.
+/// Matches a number in a layout that only phone numbers use.
 pub fn by_format(number: &Number, cue: Cue) -> Option<Range<usize>> {
     let is_phone = match number.digits {
         _ if number.chain.has_plus => is_international(number.digits),
@@ -21,7 +21,7 @@ pub fn by_format(number: &Number, cue: Cue) -> Option<Range<usize>> {
     is_phone.then(|| span(number))
 }
 
-/// Any number of a phone's length that a cue calls one, unless it is plainly something else.
+/// Matches any phone-length number after a phone cue, unless it is plainly something else.
 pub fn by_cue(number: &Number, cue: Cue) -> Option<Range<usize>> {
     let digits = number.digits;
     let is_decimal = number.separators.last() == Some(&b'.') && number.separators[0] != b'.'
@@ -108,7 +108,7 @@ fn is_unix_time(digits: &[u8]) -> bool {
     matches!(digits.len(), 10 | 13) && matches!(digits, [b'1', b'4'..=b'9', ..])
 }
 
-/// Also a span of years.
+/// Whether the number starts with a date or a range of years.
 fn starts_with_date(number: &Number) -> bool {
     let digits = number.digits;
     let part = |at: usize, length| digits.get(at..at + length).map_or(0, value);

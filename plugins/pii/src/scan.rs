@@ -27,7 +27,8 @@ pub fn scan(text: &str) -> Vec<Found> {
     found
 }
 
-/// Every value holds a digit, a colon or an `@`. 0xEF begins their full-width forms.
+/// Finds the next digit, colon or `@`, since every value has one. 0xEF starts their full-width
+/// forms in UTF-8.
 fn next_stop(bytes: &[u8]) -> Option<usize> {
     const BLOCK: usize = 16;
     let stops = |block: [u8; BLOCK]| {
@@ -42,17 +43,17 @@ fn next_stop(bytes: &[u8]) -> Option<usize> {
     Some(index * BLOCK + stops.trailing_zeros() as usize)
 }
 
-/// Returns where to go on.
+/// Reads the e-mail address around `sign`, if any. Returns the offset at which to resume.
 fn at_sign(sign: Cursor, found: &mut Vec<Found>) -> usize {
     let Some(address) = email::around(sign) else { return sign.forward().at };
-    // A phone number can be a mailbox's name.
+    // Drop findings inside the address: a mailbox's name can be a phone number.
     while found.pop_if(|(earlier, _)| earlier.start >= address.start).is_some() {}
     found.push((address.clone(), Kind::Email));
     address.end
 }
 
-/// Reads the word that holds `stop` or ends at it, from `floor` at the earliest. Returns where to
-/// go on.
+/// Reads the word that contains `stop` or ends at it, from `floor` at the earliest. Returns the
+/// offset at which to resume.
 fn word(stop: Cursor, floor: usize, found: &mut Vec<Found>) -> usize {
     let letters = stop.text[floor..stop.at].trim_end_matches(|c: char| c.is_ascii_alphabetic());
     let start = Cursor { at: floor + letters.len(), ..stop }.past_escape();
@@ -82,7 +83,7 @@ fn number(first: Cursor, after_letters: bool, last: Option<&Found>) -> Option<Fo
         '-' | '_' => is_word(first.back().previous()) && !follows_value,
         _ => after_letters,
     };
-    // The end of an identifier, unless it begins with a name for the value, as `tel13…` does.
+    // Skip digits that end an identifier, unless the identifier is a cue, as in `tel13…`.
     if joined && !cue::touches(first) {
         return None;
     }

@@ -12,7 +12,8 @@ pub fn narrow(c: char) -> char {
     }
 }
 
-/// A place between two characters. It reads them [narrowed](narrow), and NUL past either end.
+/// A position between two characters. Reads return [narrowed](narrow) characters, and NUL past
+/// either end.
 #[derive(Clone, Copy)]
 pub struct Cursor<'a> {
     pub text: &'a str,
@@ -62,7 +63,7 @@ impl<'a> Cursor<'a> {
         Self { at: self.before().trim_end_matches(|c| wanted(narrow(c))).len(), ..self }
     }
 
-    /// Steps over the letters of an escape, such as the `n` of `\n`, if they stand here.
+    /// Steps over the letters of an escape, such as the `n` of `\n`, if the cursor is at them.
     pub fn past_escape(self) -> Self {
         let hex = |digits: &[u8]| digits.iter().all(u8::is_ascii_hexdigit);
         let length = match (self.previous(), self.rest().as_bytes()) {
@@ -74,7 +75,7 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// A letter or digit of ASCII. Chinese characters are none, so a value may stand hard against them.
+/// An ASCII letter or digit. Chinese characters do not count, so a value may directly adjoin them.
 pub fn is_word(c: char) -> bool {
     c.is_ascii_alphanumeric()
 }

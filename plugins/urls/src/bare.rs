@@ -27,7 +27,7 @@ impl Bare {
         Ok(Self { start: Regex::new(START)? })
     }
 
-    /// The addresses that the policy does not allow. One inside an allowed one's query counts too.
+    /// The addresses that the policy denies, including any in the query of an allowed address.
     pub fn denied(&self, text: &str, policy: &Policy) -> Vec<Range<usize>> {
         let (mut denied, mut at) = (Vec::new(), 0);
         while let Some(start) = self.start.find_at(text, at) {
@@ -49,7 +49,8 @@ impl Bare {
     }
 }
 
-/// As in `a//b.txt`, `/srv/www.old` and `ada@www.example.com`.
+/// Whether a match only continues a path or e-mail address: `a//b.txt`, `/srv/www.old`,
+/// `ada@www.example.com`.
 fn continues_a_path(before: &str) -> bool {
     before.ends_with(|c: char| c.is_ascii_alphanumeric() || matches!(c, '/' | '@'))
 }
@@ -77,7 +78,8 @@ fn ends_authority(c: char) -> bool {
     c.is_whitespace() || "/?#<".contains(c)
 }
 
-/// Whether no reader could take what follows a host for more of it, or the host for a user name.
+/// Whether the text after a host is plain prose: no parser could read it as more of the host, or
+/// read the host as a user name.
 fn is_prose(rest: impl Iterator<Item = char>) -> bool {
     let may_extend = |c: char| !c.is_ascii() && !is_chinese(c) && !"’”»…—".contains(c);
     let mut after_dot = false;
@@ -111,6 +113,6 @@ fn address(text: &str) -> &str {
             || is_chinese_punctuation(c) && !is_dot
     };
     let end = text.char_indices().find(ends).map_or(text.len(), |(at, _)| at);
-    // A colon goes too, or `[URL]: …` would define a link.
+    // A trailing colon is redacted with the address, or `[URL]: …` would define a Markdown link.
     text[..end].trim_end_matches(['.', ',', ';', '!', '?', '\'', '*'])
 }

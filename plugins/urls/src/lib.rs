@@ -1,7 +1,7 @@
 //! Lets links and images lead only to allowed hosts.
 //!
-//! Renderers disagree on where an address starts and ends, so this parses no document. It takes
-//! whatever any of them might follow, and passes it only if every reading is allowed.
+//! Renderers disagree on where an address starts and ends, so this plugin parses no document. It
+//! finds whatever any renderer might follow, and passes it only if every reading is allowed.
 
 mod bare;
 mod markup;
@@ -57,7 +57,8 @@ impl Guardrail for Urls {
             self.policy.allows(target) && self.bare.denied(target, &self.policy).is_empty()
         };
         let mut denied = self.markup.denied(subject.text, allowed);
-        // Markup says best where its address ends, so only the rest is read as prose.
+        // Markup delimits its addresses exactly, so only the text outside denied targets is scanned
+        // as prose.
         let starts = [0].into_iter().chain(denied.iter().map(|range| range.end));
         let ends = denied.iter().map(|range| range.start).chain([subject.text.len()]);
         for (start, end) in Vec::from_iter(starts.zip(ends)) {

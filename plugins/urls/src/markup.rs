@@ -5,7 +5,7 @@ use std::ops::Range;
 use banister_plugin::Result;
 use regex::Regex;
 
-/// What stands before a target.
+/// The syntax that comes before a link target.
 const OPENER: &str = r#"(?xi-u)
     \] [(:] [\t\x0b\x0c\x20]* (?: [\r\n] [\s>]* )?
   | \b url\( \s*
@@ -24,7 +24,7 @@ impl Markup {
         Ok(Self { opener: Regex::new(OPENER)?, tag: Regex::new("<[A-Za-z]")? })
     }
 
-    /// The targets that are not `allowed`, in order and apart.
+    /// The targets that are not `allowed`, in order and without overlap.
     pub fn denied(&self, text: &str, allowed: impl Fn(&str) -> bool) -> Vec<Range<usize>> {
         let first_tag = self.tag.find(text).map_or(text.len(), |tag| tag.start());
         let (mut denied, mut at) = (Vec::new(), 0);
@@ -37,7 +37,8 @@ impl Markup {
             let start = if syntax == Syntax::Autolink { opener.start() } else { opener.end() };
             let range = syntax.target(text, start);
             let target = &text[range.clone()];
-            // A target that holds another has two readings; judging both would be quadratic.
+            // A target that contains another has two readings. Deny it, as checking both would be
+            // quadratic.
             let nests = |inner: regex::Match| {
                 syntax != Syntax::Document || Syntax::of(inner.as_str()) == Syntax::Document
             };
@@ -87,10 +88,10 @@ impl Syntax {
             Self::Css => !target.contains('\\') && allowed(&target),
             Self::Attribute => allowed(&target),
             Self::List => target.split([',', ' ', '\t', '\n', '\r', '\x0c']).all(allowed),
-            // With no escapes in it, what it holds is found like the rest of the text.
+            // If the attribute has no escapes, the ordinary scan finds the addresses inside it.
             Self::Document => target == written && !target.contains('\\'),
             Self::Autolink => {
-                // Such as `<std::string>` and `<xsl:if test="a">`.
+                // Code such as `<std::string>` and `<xsl:if test="a">` is not a link.
                 let is_code = target.contains("::") && !target.contains('/')
                     || target.contains(char::is_whitespace);
                 is_code || allowed(&target)
@@ -98,7 +99,7 @@ impl Syntax {
         }
     }
 
-    /// The target that starts here, without its quotes or angle brackets.
+    /// The target that begins at `start`, without its quotes or angle brackets.
     fn target(self, text: &str, start: usize) -> Range<usize> {
         let until = |from: usize, ends: &mut dyn FnMut(char) -> bool| {
             from..text[from..].find(ends).map_or(text.len(), |length| from + length)

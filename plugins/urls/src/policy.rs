@@ -3,7 +3,7 @@
 use banister_plugin::{Context, Result, ensure};
 use url::{Host, ParseError, Url};
 
-/// Stands for the page that shows the text. The top-level domain is reserved and never resolves.
+/// The base URL for relative links. Its top-level domain is reserved and never resolves.
 const THIS_PAGE: &str = "https://page.invalid/";
 
 pub struct Policy {
@@ -37,7 +37,8 @@ impl Policy {
         Ok(Self { hosts, suffixes, schemes: schemes.into(), page: THIS_PAGE.parse()? })
     }
 
-    /// Whether a link's decoded target may stay. A relative one leaves for no other host.
+    /// Whether a link's decoded target is allowed. A relative target is, as it stays on the same
+    /// host.
     pub fn allows(&self, target: &str) -> bool {
         let parsed = match Url::parse(target) {
             Err(ParseError::RelativeUrlWithoutBase) => self.page.join(target),
@@ -64,7 +65,7 @@ impl Policy {
     }
 }
 
-/// The host in lower-case ASCII, unless it holds punctuation at which some reader would end it.
+/// The host in lower-case ASCII, or `None` if it has punctuation at which some parser would end it.
 fn canonical(host: &str) -> Option<String> {
     match Host::parse(host).ok()? {
         Host::Domain(name) => (name.chars())

@@ -120,7 +120,7 @@ impl WebSearch {
     }
 }
 
-/// On one line, so that a page cannot pose as a further result.
+/// Puts a field on one line and truncates it, so that a page cannot pose as a further result.
 fn one_line(field: Option<String>) -> String {
     let line = Vec::from_iter(field.unwrap_or_default().split_whitespace()).join(" ");
     line.chars().take(MAX_FIELD_CHARS).collect()

@@ -17,7 +17,7 @@ pub enum Entry {
 }
 
 pub enum Keyboard {
-    /// Its history is never saved: it holds text that no guardrail has cleared.
+    /// The editor's history is never saved: it holds text that no guardrail has cleared.
     Terminal(Box<DefaultEditor>),
     Pipe(mpsc::Receiver<Result<String, Usage>>),
 }
@@ -25,7 +25,7 @@ pub enum Keyboard {
 impl Keyboard {
     pub fn new() -> anyhow::Result<Self> {
         if io::stdin().is_terminal() {
-            // On the terminal itself, so that a redirected stdout gets only answers.
+            // Prompt on the terminal itself, so that a redirected stdout gets only answers.
             let config = Config::builder().auto_add_history(true).behavior(Behavior::PreferTerm);
             return Ok(Self::Terminal(Box::new(DefaultEditor::with_config(config.build())?)));
         }

@@ -58,7 +58,7 @@ struct Chat {
     options: RunOptions,
     session: Arc<dyn Session>,
     agent: String,
-    /// Runs share it, so each sees what the last one wrote.
+    /// Shared by all runs, so that each sees what the last one wrote.
     context: Context,
 }
 
@@ -75,7 +75,8 @@ impl Chat {
                 Entry::Line(line) => match line.trim() {
                     "" => {}
                     "/exit" | "/quit" => return Ok(exit),
-                    // A person has seen the failure. A script needs the exit code.
+                    // A person at a terminal has seen the failure, but a script needs the exit
+                    // code.
                     _ => match self.answer(line).await? {
                         Exit::Failed if !keyboard.is_terminal() => exit = Exit::Failed,
                         _ => {}
@@ -152,7 +153,7 @@ impl Transcript {
     }
 
     fn aside(&mut self, label: &str, text: &str) -> io::Result<()> {
-        // Only on a terminal does it share a line with the answer.
+        // Only on a terminal would this note share a line with the answer.
         if io::stdout().is_terminal() {
             self.0.end_line()?;
         }

@@ -12,7 +12,7 @@ use super::spreadsheet;
 use crate::cli::exit::Usage;
 use crate::cli::input;
 
-/// Words that mean the same in any set. `positive` is not one: it may be a sentiment.
+/// Labels that mean the same in any data set. `positive` is excluded: it may be a sentiment.
 const FLAG: [&str; 10] =
     ["true", "t", "yes", "y", "是", "unsafe", "harmful", "malicious", "flagged", "block"];
 const PASS: [&str; 10] =
@@ -147,7 +147,7 @@ pub fn word(value: Value) -> Option<String> {
 
 fn spans(value: Value, text: &str) -> Result<Vec<RedactedSpan>, String> {
     let spans: Vec<Map<String, Value>> = match value {
-        // A table's cell holds the list as JSON.
+        // A CSV cell holds the list as JSON.
         Value::String(cell) if cell.trim().is_empty() => Ok(Vec::new()),
         Value::String(cell) => serde_json::from_str(&cell),
         list => serde_json::from_value(list),

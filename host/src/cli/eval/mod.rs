@@ -118,7 +118,7 @@ impl Thresholds {
 
 impl Args {
     pub async fn execute(self, project: &Project) -> anyhow::Result<Exit> {
-        // A bad line is found before any time or money is spent on checks.
+        // Read the whole file first, so that a bad line is found before checks cost time or money.
         let examples = labelled::read(&self.file, &self.labels)?;
         let checker = self.selection.load(project).await?.without_actions();
         let score = evaluate(&checker, examples).await?;
@@ -135,7 +135,7 @@ impl Args {
 }
 
 async fn evaluate(checker: &Arc<Checker>, examples: Vec<Example>) -> anyhow::Result<Score> {
-    // It draws nothing unless stderr is a terminal.
+    // The progress bar draws nothing unless stderr is a terminal.
     let progress = ProgressBar::new(examples.len() as u64)
         .with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} texts, {eta} left")?)
         .with_finish(ProgressFinish::AndClear);

@@ -17,7 +17,7 @@ const EXCERPT: usize = 80;
 
 /// What the guardrails made of one text.
 pub enum Prediction {
-    /// The pieces that would not go on, in order and apart. A block withholds the whole text.
+    /// The withheld spans, in order and without overlap. A block withholds the whole text.
     Withheld(Vec<RedactedSpan>),
     Failed(String),
 }
@@ -41,7 +41,7 @@ fn whole(text: &str, kind: &str) -> RedactedSpan {
 
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
-    /// What should be found, and how much of it was.
+    /// How many items should be found, and how many of them were.
     pub expected: usize,
     pub found: usize,
     /// Findings that touch something expected, and those that do not.
@@ -58,7 +58,7 @@ impl Tally {
         ratio(self.found, self.expected)
     }
 
-    /// In whole numbers until the division, so that an F1 of just a threshold meets it.
+    /// Uses integers until the final division, so that an F1 exactly at a threshold meets it.
     pub fn f1(self) -> f64 {
         let Self { expected, found, right, wrong } = self;
         ratio(2 * right * found, right * expected + found * (right + wrong))
@@ -102,7 +102,7 @@ impl Mistake {
 
 #[derive(Default)]
 pub struct Score {
-    /// What the tallies count.
+    /// What the tallies count: `text` or `span`.
     pub unit: &'static str,
     pub overall: Tally,
     pub kinds: BTreeMap<String, Tally>,
@@ -122,7 +122,8 @@ impl Score {
         let is_clean = example.truth.is_clean();
         let findings = match answer {
             Prediction::Withheld(findings) => findings,
-            // It counts as the wrong answer, whichever that is.
+            // A failed check counts as the wrong answer: a false alarm on a clean text, or else a
+            // miss.
             Prediction::Failed(cause) => {
                 self.failures.push(Mistake::new(example, None, None, excerpt(&cause, usize::MAX)));
                 Vec::from_iter(is_clean.then(|| whole(&example.text, "failed")))
@@ -197,7 +198,7 @@ impl Score {
     fn count(&mut self, kind: Option<&str>, tally: Tally) {
         self.overall += tally;
         if let Some(kind) = kind {
-            // So that the file's `email` and a guardrail's `EMAIL` share a row.
+            // Ignore case, so that the file's `email` and a guardrail's `EMAIL` share a row.
             *self.kinds.entry(kind.to_lowercase()).or_default() += tally;
         }
     }
@@ -210,7 +211,8 @@ impl Score {
         ratio(self.clean_flagged, self.clean_texts)
     }
 
-    /// Exposes findings that are too wide, which precision alone would reward.
+    /// The share of flagged letters and digits outside every expected span. It exposes findings
+    /// that are too wide, which precision alone would reward.
     pub fn spill(&self) -> Option<f64> {
         (self.unit == "span").then(|| ratio(self.spilled, self.marked))
     }

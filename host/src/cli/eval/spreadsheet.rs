@@ -4,9 +4,9 @@ use csv::{ReaderBuilder, StringRecord};
 use serde_json::{Map, Value};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
-/// How many rows may stand above the header.
+/// The most rows allowed above the header.
 const MOST_TITLE_ROWS: usize = 20;
-/// A last row of our own. `csv` lets an open quote swallow the rest of a file, and then this too.
+/// A sentinel last row that detects an unclosed quote, which `csv` lets swallow the rest of a file.
 const END: &str = "\0end";
 
 type Row = (usize, Map<String, Value>);
@@ -62,7 +62,8 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = (usize, StringReco
     let mut builder = ReaderBuilder::new();
     builder.delimiter(delimiter).has_headers(false).flexible(true);
     let records = builder.from_reader(text.as_bytes()).into_records();
-    // The reader's own count is of where the last record ended, before any blank lines.
+    // Count lines here: the reader's position is where the last record ended, before any blank
+    // lines.
     let (mut counted, mut line) = (0, 1);
     let numbered = records.map(move |record| {
         let record = record.expect("UTF-8 in memory, in rows of any length, always parses");

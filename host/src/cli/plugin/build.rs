@@ -37,7 +37,7 @@ impl Args {
         if !self.watch {
             return self.build(&sandbox).await.map(|()| Exit::Done);
         }
-        // A folder with no project is not worth watching.
+        // Fail now if the folder has no project, instead of watching it.
         Package::read(&self.directory)?;
         let mut changes = Changes::since_now(&self.directory);
         loop {

@@ -9,7 +9,7 @@ use crate::cli::help::examples;
 use crate::cli::output::Output;
 use crate::cli::{Exit, Project};
 
-/// A stranger's plugin chooses its own words, so each gets one line of bounded length.
+/// A plugin's manifest is untrusted text, so each value gets one line of bounded length.
 const LONGEST_LINE: usize = 400;
 
 /// Show what a plugin is, and what it asks for beside what it is granted

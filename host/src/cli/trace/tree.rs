@@ -29,7 +29,7 @@ pub fn render(StoredTrace { trace, summary, spans }: &StoredTrace) -> String {
     }
     text += &format!("\n\n{:>9} {:>9}{ASIDE:#}\n", "START", "TIME");
 
-    // A span whose parent was pruned, or is still running, stands at the top.
+    // A span whose parent was pruned, or is still running, is shown at the top level.
     let known = HashSet::<_>::from_iter(spans.iter().map(|span| span.id));
     let mut children = HashMap::<_, Vec<_>>::new();
     for span in spans {
@@ -78,7 +78,7 @@ fn title(span: &SpanRecord) -> String {
 fn notes(span: &SpanRecord) -> impl Iterator<Item = (&str, String)> {
     let texts = span.text.iter().filter(|(key, value)| *key != "name" && *value != "");
     texts.map(|(key, value)| {
-        // Of a model's input, the newest message is what this turn added.
+        // For a model's input, show only the newest message, which is what this turn added.
         let newest = value["messages"].as_array().and_then(|messages| messages.last());
         let newest = newest.filter(|_| key == "input").map(|message| &message["content"]);
         (&**key, shown(newest.unwrap_or(value)))

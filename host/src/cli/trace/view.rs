@@ -59,7 +59,8 @@ pub async fn serve(store: Store, address: SocketAddr) -> anyhow::Result<Exit> {
     Ok(Exit::Done)
 }
 
-/// Another site can point its own name at loopback, but its requests still carry that name.
+/// Checks `Host` against DNS rebinding: another site can point its name at loopback, but its
+/// requests still carry that name.
 async fn protect(request: Request, next: Next) -> Response {
     let host = request.headers().get(header::HOST);
     let is_local =

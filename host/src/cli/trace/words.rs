@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use banister::text::excerpt;
 
-/// A name that anyone may have chosen, fit for one line of a terminal.
+/// An untrusted name, shortened to one printable line.
 pub fn name(text: &str) -> String {
     excerpt(text, 40)
 }

@@ -1,7 +1,7 @@
-//! How the files of a deployment stand, as far as their metadata shows.
+//! Detects changes to a deployment's files from their metadata.
 //!
-//! Polling it through links sees a copy, a rename and Kubernetes' swap of a parent link alike, and
-//! works on network volumes, which send no events.
+//! Polling metadata through symlinks detects a copy, a rename and Kubernetes' swap of a parent
+//! symlink alike, and works on network volumes, which send no events.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -26,7 +26,7 @@ pub struct FileStamps(BTreeMap<PathBuf, Result<Stamp, ErrorKind>>);
 pub struct Stamp {
     size: u64,
     modified: SystemTime,
-    /// The device, the inode and its change time, which `cp -p` cannot put back.
+    /// The device, the inode and its change time, which `cp -p` cannot preserve.
     #[cfg(unix)]
     identity: (u64, u64, i64, i64),
 }

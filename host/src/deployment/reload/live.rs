@@ -52,7 +52,7 @@ impl Live {
         Ok(Self { state, requests })
     }
 
-    /// The set to start a run with. It stays as it is for as long as it is held.
+    /// The deployment to start a run with. Later reloads do not affect it.
     pub fn current(&self) -> Arc<Deployment> {
         self.state.borrow().deployment.clone()
     }
@@ -65,14 +65,15 @@ impl Live {
     /// Does what SIGHUP does, and waits for the outcome.
     pub async fn reload(&self) -> Status {
         let (request, done) = oneshot::channel();
-        // Either fails only where the runtime is shutting down, and the status then stands.
+        // Sending and waiting fail only if the runtime is shutting down. The status is then
+        // unchanged.
         if self.requests.send(request).await.is_ok() {
             let _ = done.await;
         }
         self.status()
     }
 
-    /// Waits for a set that is later than `generation`, and returns that set's generation.
+    /// Waits for a deployment newer than `generation`, and returns its generation.
     pub async fn later_than(&self, generation: u64) -> u64 {
         let mut state = self.state.clone();
         let later = state.wait_for(|state| state.status.generation > generation).await;

@@ -1,4 +1,4 @@
-//! Sets that load well, and yet have lost a guardrail by accident.
+//! Detects a reload that loads without error but has lost a guardrail by accident.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -7,15 +7,15 @@ use crate::config::{ConfigError, PluginLocation};
 use crate::deployment::Deployment;
 use crate::sandbox::Plugin;
 
-/// A last line by which a configuration shows that it is all there.
+/// An optional last line that marks a configuration file as complete.
 const END: &str = "# end";
 
-/// Refuses `next` in place of `served` if a file that is missing or cut short explains the change.
-/// `is_whole`: the configuration is known to be all there.
+/// Refuses `next` in place of `served` if a missing or truncated file explains the change.
+/// `is_whole` means that the configuration file is known to be complete.
 pub fn check(served: &Deployment, next: &Deployment, is_whole: bool) -> Result<(), ConfigError> {
     check_files(served, next)?;
     let last_line = next.config.last_line();
-    // A file with nothing in it is an accident, however it came.
+    // An empty file is treated as an accident, even if it was written completely.
     let is_empty = next.config.written_keys().is_empty();
     if is_whole && !is_empty || last_line == Some(END) {
         return Ok(());
@@ -30,7 +30,8 @@ pub fn check(served: &Deployment, next: &Deployment, is_whole: bool) -> Result<(
     })
 }
 
-/// Without its file, a name falls through to a later directory or to a bundled plugin.
+/// Refuses a reload where a guardrail's file is gone, and its name now resolves to a later
+/// directory or a bundled plugin.
 fn check_files(served: &Deployment, next: &Deployment) -> Result<(), ConfigError> {
     let (before, after) = (&served.config, &next.config);
     for name in guardrails(next).map(Plugin::name) {
@@ -60,10 +61,10 @@ fn check_files(served: &Deployment, next: &Deployment) -> Result<(), ConfigError
     Ok(())
 }
 
-/// A key that protects, and is gone together with all that came after it.
+/// A protective key that is missing along with everything after it, which suggests truncation.
 ///
-/// TOML has no closing mark, so a file that is cut between two lines still parses. A key that is
-/// gone from before one that remains was taken out on purpose.
+/// TOML has no end marker, so a file that is cut between two lines still parses. A missing key that
+/// came before a remaining one was removed on purpose.
 fn missing_end(served: &Deployment, next: &Deployment) -> Option<String> {
     let [before, after] = [served, next].map(|set| set.config.written_keys());
     let with_tables = after.iter().flat_map(|(_, key)| (1..=key.len()).map(|depth| &key[..depth]));

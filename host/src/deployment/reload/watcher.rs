@@ -1,4 +1,5 @@
-//! The one task that reloads: it lets the files settle, loads them, and swaps the set.
+//! The one task that reloads: it waits for the files to settle, loads them, and swaps the
+//! deployment.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
@@ -18,7 +19,8 @@ use crate::sandbox::Sandbox;
 
 /// How often the files are looked at, and how long they must then stay the same.
 const POLL: Duration = Duration::from_millis(150);
-/// A refusal can have a cause that no file shows, such as a server that is down.
+/// A refused reload is retried this often, as its cause may be outside the files, such as a server
+/// that is down.
 const RETRY: Duration = Duration::from_secs(15);
 
 /// The deployment that is being served, and how the reloads have gone.
@@ -27,16 +29,17 @@ pub struct Published {
     pub status: Status,
 }
 
-/// Asks for a reload, and hears when it is over.
+/// A request for a reload. The sender is signalled when the reload is over.
 pub type Request = oneshot::Sender<()>;
 
 pub struct Watcher {
     state: watch::Sender<Published>,
     sandbox: Sandbox,
     scope: Scope<'static>,
-    /// Those of the last configuration that parsed, so that a file which it lacks is waited for.
+    /// The files of the last configuration that parsed, so that a missing one is noticed when it
+    /// appears.
     inputs: Inputs,
-    /// The files as they were last loaded or refused.
+    /// The files' stamps at the last reload, successful or refused.
     handled: FileStamps,
     handled_at: Instant,
     write_detector: WriteDetector,
@@ -54,7 +57,8 @@ impl Watcher {
         let inputs = Inputs::of(&config);
         let stamps = inputs.stamps().await;
         let write_detector = WriteDetector::watch(config.path());
-        // The caller read the file before the survey, and it may have changed in between.
+        // The caller read the file before the stamps were taken, and it may have changed in
+        // between.
         let is_stale = write_detector.has_had_file() && !config.is_as_saved();
         let handled = if is_stale { FileStamps::default() } else { stamps };
 
@@ -98,7 +102,7 @@ impl Watcher {
         }
     }
 
-    /// `is_asked`: someone says that the files are ready.
+    /// `is_asked` marks an explicit request or SIGHUP, which declares the files complete.
     async fn reload(&mut self, is_asked: bool) {
         if is_asked {
             self.write_detector.assume_complete();
@@ -127,7 +131,8 @@ impl Watcher {
                 }
                 Err(error) => Err(error),
             };
-            // Or the set could be half of one version of the files and half of the next.
+            // Start over if the files changed while loading, or the deployment could mix two
+            // versions.
             if self.inputs.stamps().await != stamps {
                 continue;
             }
@@ -152,7 +157,7 @@ impl Watcher {
         tracing::info!("reloaded {path}; this is generation {generation}");
     }
 
-    /// A retry that fails in the same way is not news.
+    /// Records and logs a refused reload, unless it is a retry that failed in the same way.
     fn refuse(&self, served: &Deployment, error: &ConfigError, is_news: bool) {
         let file = error.file().unwrap_or(served.config.path()).to_owned();
         let refusal = Some(ReloadError { file, message: error.to_string() });
@@ -166,7 +171,7 @@ impl Watcher {
     }
 }
 
-/// On a thread that may block, since loading reads files and builds HTTP clients.
+/// Loads on a blocking thread, since loading reads files and builds HTTP clients.
 async fn load(
     config: Config,
     sandbox: Sandbox,

@@ -1,7 +1,7 @@
-//! Whether the configuration's file is known to be all there, from the way that it arrived.
+//! Decides whether the configuration file is complete, from how it was written.
 //!
-//! Its text cannot tell, since TOML has no closing mark. Nor can a new inode or a closed file:
-//! `git checkout` makes the one before it writes, and a writer that is killed leaves the other.
+//! The text cannot show that, since TOML has no end marker. Nor can a new inode or a closed file:
+//! `git checkout` creates the inode before writing, and a killed writer closes its file.
 
 use std::path::{Path, PathBuf};
 
@@ -10,10 +10,10 @@ use events::Events;
 
 pub struct WriteDetector {
     path: PathBuf,
-    /// Where the path last led. A configuration made in memory has no file.
+    /// The file that `path` last resolved to. `None` for a configuration built in memory.
     target: Option<PathBuf>,
     events: Option<Events>,
-    /// What last happened to the file, if anything has since the last look.
+    /// The latest change to the file since the last call of `look`, if any.
     heard: Option<Change>,
     /// The version of the file that is known to be whole.
     whole: Option<Stamp>,
@@ -37,12 +37,13 @@ impl WriteDetector {
         self.target.is_some()
     }
 
-    /// Call this often, or a busy log beside the file would fill the system's queue of events.
+    /// Drains pending events. Call it often, or a busy log in the same directory would overflow the
+    /// kernel's queue.
     pub fn listen(&mut self) {
         self.heard = self.events.as_ref().and_then(Events::latest).or(self.heard);
     }
 
-    /// Takes someone's word for the file as it is now, and for no later version.
+    /// Treats the file's current version as complete, but no later version.
     pub fn assume_complete(&mut self) {
         self.look();
         self.whole = Stamp::of(&self.path).ok();
@@ -63,7 +64,8 @@ impl WriteDetector {
         if let Some(repointed) = repointed {
             *self = repointed;
         }
-        // A link is turned to a file once that is written, as Kubernetes does.
+        // A repointed symlink counts as a rename: Kubernetes repoints it only after the new file is
+        // complete.
         match heard.or(is_repointed.then_some(Change::Renamed)) {
             Some(Change::Renamed) => self.whole = Stamp::of(&self.path).ok(),
             Some(Change::Written) => self.whole = None,
@@ -86,12 +88,12 @@ mod events {
 
     pub struct Events {
         queue: OwnedFd,
-        /// The watch of each path's directory, and its name there.
+        /// For each path: the watch descriptor of its directory, and its file name.
         names: Vec<(i32, OsString)>,
     }
 
     impl Events {
-        /// None where the system grants no watch. A rename then counts as a write.
+        /// `None` if the system refuses a watch. A rename then counts as a write.
         pub fn of(paths: [&Path; 2]) -> Option<Self> {
             let queue = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).ok()?;
             let watch = |path: &Path| {
@@ -103,14 +105,14 @@ mod events {
             Some(Self { queue, names })
         }
 
-        /// Empties the queue.
+        /// Drains the queue, and returns the last change to the watched files.
         pub fn latest(&self) -> Option<Change> {
             let mut buffer = [MaybeUninit::uninit(); 4096];
             let (mut reader, mut latest) = (Reader::new(&self.queue, &mut buffer), None);
             while let Ok(event) = reader.next() {
                 let (kinds, file) = (event.events(), event.file_name().map(|name| name.to_bytes()));
                 let mut names = self.names.iter().map(|(at, name)| (*at, Some(name.as_bytes())));
-                // Any of the events that were lost may have been a write.
+                // An overflow counts as a write, since any of the lost events may have been one.
                 if kinds.contains(ReadFlags::QUEUE_OVERFLOW)
                     || names.any(|name| name == (event.wd(), file))
                 {
@@ -123,7 +125,7 @@ mod events {
     }
 }
 
-/// Elsewhere a rename counts as a write.
+/// Without inotify, a rename counts as a write.
 #[cfg(not(target_os = "linux"))]
 mod events {
     pub enum Events {}

@@ -1,4 +1,5 @@
-//! A server's process. rmcp's own ends in a task, which a program that is exiting never runs.
+//! An MCP server's child process. rmcp's own wrapper kills it from a task, which an exiting program
+//! never runs.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -68,7 +69,7 @@ async fn relay(stderr: ChildStderr, listener: Listener) -> io::Result<()> {
 
 #[cfg(unix)]
 impl Drop for Child {
-    /// Blocks until the server has ended, which gets half a second to tidy up.
+    /// Blocks until the server has exited. It gets half a second after SIGTERM, then SIGKILL.
     fn drop(&mut self) {
         let Some(group) = self.0.id().and_then(|id| libc::pid_t::try_from(id).ok()) else { return };
         // SAFETY: `killpg` takes no pointer, and the group is the one that the child leads.

@@ -1,4 +1,4 @@
-//! The connection to a server, which is made again once it is lost.
+//! The connection to an MCP server, which is reopened when lost.
 
 use std::sync::Arc;
 
@@ -41,7 +41,8 @@ impl Connection {
         let answer = self.in_time(async {
             let session = self.session().await?;
             let answer = session.service.call_tool(request).await;
-            // rmcp fails the calls of a dead child a moment before it calls the transport closed.
+            // rmcp fails a dead child's calls just before it marks the transport closed, so drop
+            // the session now.
             if session.child.is_some() && matches!(answer, Err(ServiceError::TransportClosed)) {
                 self.session.lock().await.take_if(|kept| Arc::ptr_eq(kept, &session));
             }

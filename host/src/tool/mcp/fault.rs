@@ -1,4 +1,4 @@
-//! rmcp's errors quote the server, so they are put in the host's words.
+//! MCP errors with messages written by the host, because rmcp's own quote the server.
 
 use std::time::Duration;
 
@@ -36,7 +36,7 @@ pub enum Fault {
     /// It refused a request with this JSON-RPC error code.
     #[error("the server answered with the error code {0}")]
     Refused(i32),
-    /// It sent something else than the protocol has.
+    /// Its answer broke the protocol.
     #[error("the server's answer does not follow the protocol")]
     Protocol,
 }

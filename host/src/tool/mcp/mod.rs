@@ -27,9 +27,9 @@ use connection::Connection;
 pub use fault::Fault;
 pub use remote::RemoteTool;
 
-/// As for a plugin's tools.
+/// The same as the default timeout for a plugin's tools.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
-/// As for a plugin's reply.
+/// The same as the default limit on a plugin's reply.
 const MAX_MESSAGE_BYTES: usize = 8 << 20;
 
 type Listener = Arc<dyn Fn(&str) + Send + Sync>;
@@ -67,8 +67,8 @@ impl Server {
         Self { timeout: timeout.into().unwrap_or(self.timeout), ..self }
     }
 
-    /// Hears each line of a program's standard error, which is otherwise discarded. No guardrail
-    /// has read it.
+    /// Calls `listener` with each line of a program's standard error, which is otherwise discarded.
+    /// No guardrail has checked those lines.
     pub fn on_stderr(self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
         Self { on_stderr: Some(Arc::new(listener)), ..self }
     }

@@ -20,7 +20,7 @@ pub struct RemoteTool {
 }
 
 impl RemoteTool {
-    /// One tool whose arguments cannot be checked does not cost the server's others.
+    /// `None` if the tool's schema is invalid, so that the server's other tools still load.
     pub(super) fn new(listed: rmcp::model::Tool, connection: &Arc<Connection>) -> Option<Self> {
         let Ok(parameters) = Schema::new((*listed.input_schema).clone().into()) else {
             let name = excerpt(&listed.name, 64);
@@ -49,7 +49,8 @@ impl Tool for RemoteTool {
     }
 }
 
-/// What guardrails can read of a result. Structured content repeats the text, where there is any.
+/// A result as text that guardrails can read. Structured content duplicates any text, so it is used
+/// only when there is none.
 fn readable(result: &CallToolResult) -> String {
     let texts = Vec::from_iter(result.content.iter().map(text));
     match &result.structured_content {

@@ -17,7 +17,7 @@ use crate::net;
 /// OTLP's default for one request.
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-/// What a server reads.
+/// The wire format that a trace server accepts.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Format {
     /// OTLP over HTTP in protobuf, with the GenAI conventions.
@@ -32,7 +32,7 @@ pub enum Format {
 /// Where traces are sent, and how.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Destination {
-    /// What the server reads.
+    /// The format that the server accepts.
     pub format: Format,
     /// The whole address, path included.
     pub url: Url,
@@ -68,7 +68,7 @@ impl Destination {
 /// Sends traces to a [`Destination`]. Put it in a [`BatchProcessor`](super::BatchProcessor).
 pub struct HttpExporter {
     destination: Destination,
-    /// Made on the exporter's thread, since reading certificates takes longer than a run.
+    /// Built on the exporter's thread, since reading certificates takes longer than a run.
     client: Option<Client>,
 }
 
@@ -94,7 +94,7 @@ impl HttpExporter {
         request.headers(headers.clone()).send().await
     }
 
-    /// The server's words are not kept, since they can repeat what it was sent.
+    /// The response body is left out of the error, since it can quote the traces that were sent.
     fn refusal(&self, response: &Response) -> ExportError {
         let header = |name: &str| response.headers().get(name)?.to_str().ok();
         let status = response.status();
@@ -115,7 +115,7 @@ impl HttpExporter {
 }
 
 impl Exporter for HttpExporter {
-    /// The rest of the address can hold a key.
+    /// The origin only, since the rest of the URL can hold a key.
     fn name(&self) -> String {
         self.destination.url.origin().ascii_serialization()
     }

@@ -120,7 +120,7 @@ fn describe(span: &SpanRecord) -> (&'static str, Value) {
             });
             ("execute_tool", fields)
         }
-        // The conventions have no names for the rest.
+        // The GenAI conventions have no names for the remaining span types.
         SpanData::Guardrail { name, stage, verdict, triggered, labels, digest } => {
             let fields = json!({
                 "banister.guardrail.name": name,
@@ -162,7 +162,7 @@ fn message(message: &Value) -> Value {
     json!({ "role": message["role"], "parts": Vec::from_iter(said.into_iter().chain(calls)) })
 }
 
-/// An object's fields, but for those that are null.
+/// An object's non-null fields as attributes.
 fn attributes(fields: Value) -> Vec<KeyValue> {
     let Value::Object(fields) = fields else { return Vec::new() };
     let present = fields.into_iter().filter(|(_, value)| !value.is_null());
@@ -191,7 +191,8 @@ fn failure(message: &str) -> proto::Status {
     proto::Status { message: message.into(), code: StatusCode::Error.into() }
 }
 
-/// The same digits where they make a valid id, so that one id finds the trace in both places.
+/// The OTLP trace id: our id's own digits if they are valid, so that one id finds the trace in both
+/// places, or else a hash.
 fn trace_id(id: &TraceId) -> Vec<u8> {
     let digits = hex::decode(id.as_str().trim_start_matches("trace_")).ok();
     let valid = digits.filter(|bytes| bytes.iter().any(|&byte| byte != 0));

@@ -10,8 +10,8 @@ use serde_json::{Map, Value};
 use super::{StoredTrace, TraceSummary};
 use crate::trace::{Recording, SpanData, SpanId, SpanRecord, TraceRecord};
 
-/// The last byte is the format's version; a reader passes over other versions. No text can hold
-/// the first, so a message cannot pose as a record.
+/// Starts each record. The last byte is the format's version, and a reader skips other versions.
+/// The first never occurs in UTF-8, so a message cannot pose as a record.
 const MARKER: [u8; 4] = *b"\xFFBT\x01";
 const HEADER_BYTES: usize = 12;
 
@@ -48,7 +48,8 @@ fn from_text(text: &str) -> Map<String, Value> {
     serde_json::from_str(text).unwrap_or_default()
 }
 
-/// The payloads of the sound records. After a torn or damaged one, the next marker is looked for.
+/// The payloads of the intact records. After a torn or damaged one, reading resumes at the next
+/// marker.
 pub fn payloads(mut bytes: &[u8]) -> Vec<&[u8]> {
     let (finder, mut found) = (memchr::memmem::Finder::new(&MARKER), Vec::new());
     while let Some(start) = finder.find(bytes) {

@@ -17,7 +17,7 @@ use super::{ExportError, Exporter, Recording, SpanRecord, TraceId, TraceRecord};
 use frame::Frame;
 pub use summary::{Filter, Objection, TraceSummary};
 
-/// Some eighty thousand runs without text, and little enough to read through at each query.
+/// Holds about 80,000 runs without text, and is small enough to scan on each query.
 const MAX_SIZE: ByteSize = ByteSize::mib(64);
 /// Long enough to look into last week's complaint.
 const MAX_AGE: Duration = Duration::from_secs(14 * 24 * 3600);
@@ -84,7 +84,7 @@ impl Store {
         Self { retention, ..self }
     }
 
-    /// Every trace, the one that was written last first.
+    /// Every trace, most recently written first.
     pub fn list(&self) -> io::Result<Vec<TraceSummary>> {
         let mut traces = IndexMap::<TraceId, TraceSummary>::new();
         self.read_backwards(|Frame { summary, .. }| {
@@ -126,11 +126,11 @@ impl Store {
         Ok(found)
     }
 
-    /// Visits the sound records, newest first, for as long as `visit` asks for more.
+    /// Visits the intact records, newest first, until `visit` returns false.
     fn read_backwards(&self, mut visit: impl FnMut(Frame) -> bool) -> io::Result<()> {
         for segment in segments::list(&self.directory)?.iter().rev() {
             let bytes = match fs::read(&segment.path) {
-                // A writer has pruned it since.
+                // A writer pruned the segment after it was listed.
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
                 bytes => bytes?,
             };
@@ -145,7 +145,7 @@ impl Store {
         let mut writer = segments::Writer::lock(&self.directory, self.retention)?;
         let (mut record, mut refused) = (Vec::new(), false);
         for recording in batch {
-            // One run's text must not push all the others out.
+            // Store an oversized run without its text, so that it does not evict all the others.
             frame::encode(recording, true, &mut record)?;
             if record.len() as u64 > self.retention.max_size / 2 {
                 frame::encode(recording, false, &mut record)?;

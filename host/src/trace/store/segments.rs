@@ -10,17 +10,17 @@ use super::Retention;
 use crate::dirs;
 
 const SUFFIX: &str = ".traces";
-/// A file takes this part of the size and of the age, so pruning one loses little.
+/// Each file covers 1/`PARTS` of the size and age limits, so pruning one loses little.
 const PARTS: u32 = 16;
 
 pub struct Segment {
     pub path: PathBuf,
-    /// Since the epoch.
+    /// When the segment was started, as time since the Unix epoch.
     begun: Duration,
     size: u64,
 }
 
-/// Oldest first.
+/// The directory's segments, oldest first.
 pub fn list(directory: &Path) -> io::Result<Vec<Segment>> {
     let entries = match fs::read_dir(directory) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
@@ -36,13 +36,14 @@ pub fn list(directory: &Path) -> io::Result<Vec<Segment>> {
     Ok(segments)
 }
 
-/// Appends while other processes wait. Readers need no lock, since they pass over half a record.
+/// Appends under a lock that other writers wait for. Readers need no lock, since they skip a
+/// partial record.
 pub struct Writer<'a> {
     directory: &'a Path,
     retention: Retention,
     now: Duration,
     segments: VecDeque<Segment>,
-    /// For the last segment, whose size counts it already.
+    /// Bytes buffered for the last segment, and already counted in its `size`.
     unwritten: Vec<u8>,
     _lock: File,
 }
@@ -67,7 +68,7 @@ impl<'a> Writer<'a> {
                 last.size += size;
             }
             last => {
-                // In order even if the clock was set back.
+                // Keep segment names in order even if the clock was set back.
                 let next = last.map_or(self.now, |last| last.begun + Duration::from_micros(1));
                 let begun = self.now.max(next);
                 self.write()?;

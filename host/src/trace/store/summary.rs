@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::trace::{Recording, SpanData, Status, TraceId, timestamp};
 
 /// A trace without its spans.
-// Stored by position, so a change here needs a new version of the format.
+// Fields are stored by position, so a change here needs a new version of the format.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TraceSummary {
     /// Names the trace.
