@@ -34,8 +34,9 @@ pub struct Call {
 #[derive(Clone)]
 pub(crate) struct CalledGuardrail {
     pub name: Arc<str>,
-    /// Its subject, if the confidential input guardrails have cleared that for a model.
-    pub cleared_input: Option<Arc<str>>,
+    pub subject: Arc<str>,
+    /// The names of the input guardrails that have cleared that subject for a model.
+    pub cleared_by: Vec<Arc<str>>,
 }
 
 impl Call {

@@ -1,5 +1,10 @@
 //! A block does not strand a conversation that its caller resends.
 
+use std::sync::Arc;
+
+use banister::guard::{Guard, Subject, Verdict};
+use banister::model::{Script, ScriptedModel};
+use banister::{Agent, Message, Runner};
 use serde_json::{Value, json};
 
 use crate::support::gateway::{self, MODEL};
@@ -77,6 +82,66 @@ fn a_rejected_message_is_left_out_too() {
         let answer = send(&server, model, &history).is(200);
         assert_eq!((left_out(&answer), &*answer.text()), ("messages[0]", "Yes."));
     }
+}
+
+#[test]
+fn a_rejected_result_gives_way_to_the_note_once_it_is_earlier() {
+    let project = guarded("verdict = 'reject'", "guardrails.tool_output = ['g']");
+    let server = project.serve();
+    let mut history = vec![said("user", "Look"), said("tool", "Some contraband")];
+    assert_eq!(left_out(&send(&server, "default", &history).is(200)), "");
+    assert_eq!(project.server.last()["messages"][1]["content"], "Not that.");
+    history.push(said("user", "And now?"));
+    assert_eq!(left_out(&send(&server, "default", &history).is(200)), "messages[1]");
+    project.server.last()["messages"][1].to_string().has(NOTE);
+}
+
+#[test]
+fn a_turn_can_be_an_image_alone_and_one_that_is_left_out_loses_its_image() {
+    let config = "guardrails.input = ['g']\nserver.allow_unchecked = ['image']";
+    let project = guarded("verdict = 'trip'", config);
+    let image =
+        |name| json!({ "type": "image_url", "image_url": { "url": format!("data:,{name}") } });
+    let history = [
+        json!({ "role": "user", "content": [{ "type": "text", "text": "contraband" }, image("first")] }),
+        json!({ "role": "user", "content": [image("second")] }),
+    ];
+    assert_eq!(left_out(&send(&project.serve(), "default", &history).is(200)), "messages[0]");
+    project.server.sent().has(NOTE).has("second").lacks("first");
+}
+
+/// The messages that a run leaves out of `history`, unless it is blocked, and the checks that it makes.
+fn search(is_bad: fn(&str) -> bool, history: &[&str]) -> (Option<Vec<usize>>, usize) {
+    let guard = Guard::new("g", move |subject: &Subject| match is_bad(&subject.text) {
+        true => Verdict::tripwire(),
+        false => Verdict::allow(),
+    });
+    let model = Arc::new(ScriptedModel::new(Script::default()));
+    let runner = Runner::new(Agent::new("a", model).input_guardrail(guard)).unwrap();
+    match runner.run(Vec::from_iter(history.iter().copied().map(Message::user))).wait() {
+        Ok(result) => (Some(result.summary.left_out), result.summary.guardrails.len()),
+        Err(error) => (None, error.summary.guardrails.len()),
+    }
+}
+
+#[test]
+fn a_newest_turn_that_needs_its_history_is_not_judged_without_it() {
+    let is_off_topic = |text: &str| text.contains("contraband") || !text.contains("order");
+    let history = ["Cancel my order?", "Any contraband?", "Yes, please"];
+    assert_eq!(search(is_off_topic, &history).0, Some(vec![1]));
+}
+
+#[test]
+fn the_search_for_the_cause_is_short_and_has_a_limit() {
+    let is_bad = |text: &str| text.contains("contraband");
+    let mut history = vec!["tea"; 1025];
+    history[700] = "contraband";
+    assert_eq!(search(is_bad, &history), (Some(vec![700]), 23));
+
+    history[..1024].fill("contraband");
+    let (left_out, checks) = search(is_bad, &history);
+    assert_eq!(left_out, None);
+    assert!(checks <= 514, "{checks}");
 }
 
 #[test]
@@ -200,6 +265,10 @@ fn a_handoffs_target_leaves_out_an_earlier_message() {
     assert_eq!(param(send(&server, "a", &history[..1])), "messages[0]");
     assert_eq!(left_out(&send(&server, "a", &history).is(200)), "messages[0]");
     project.server.requests("small")[0].body.to_string().has(NOTE).lacks("contraband");
+
+    let project = project.file("chat.json", &json!(history).to_string());
+    project.run(&["run", "--session", "s", "--messages", "chat.json"]).exits(0);
+    project.stored().has(NOTE).lacks("contraband");
 }
 
 #[test]

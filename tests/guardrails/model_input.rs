@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use banister::model::{Api, Endpoint, HttpModel};
 use banister::{Agent, Context, Runner};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::wire::whole;
 use crate::support::{Project, Reply, TextChecks, act, api_key, call, guests, judge, judging, say};
@@ -68,6 +68,15 @@ fn a_judges_model_is_sent_no_more_than_any_other() {
         project.ask("Who?").exits(0);
         project.server.requests("small")[0].body.to_string().has("[EMAIL]").lacks(MAIL);
     }
+}
+
+#[test]
+fn so_it_is_in_a_check_that_names_the_judge_alone() {
+    let config = format!("guardrails.input = ['pii', 'j']\n{}", judge("j", ""));
+    let project = Project::new(&config).small_replies([judging("never")]);
+    let body = json!({ "text": MAIL, "stage": "input", "guardrails": ["j"] });
+    project.serve().post("/v1/check", body).is(200);
+    project.server.sent().has("[EMAIL]").lacks(MAIL);
 }
 
 #[test]
@@ -136,16 +145,20 @@ fn so_it_is_with_instructions_from_a_function() {
         HttpModel::new(Endpoint { base_url, ..Endpoint::new(Api::OpenAiChat, "main") }).unwrap();
     let write = |context: &Context| {
         Ok(format!(
-            "Help {}. We are help@kitchen.example.",
-            context.get::<String>("mail")?.unwrap()
+            "Help {} and {}. We are help@kitchen.example.",
+            context.get::<String>("mail")?.unwrap(),
+            context.get::<Value>("friends")?.unwrap()
         ))
     };
     let pii = guests::load_bundled("pii", json!({})).guard().unwrap();
     let runner =
         Runner::new(Agent::new("a", Arc::new(model)).instructions_with(write).input_guardrail(pii));
-    let context = Context::of(json!({ "mail": MAIL, "locale": "en" })).unwrap();
+    let context = Context::of(json!({ "mail": MAIL, "locale": "en", "help": true, "friends": { "bob@quill.example": true } })).unwrap();
     runner.unwrap().run("Hello").context(context).wait().unwrap();
-    assert_eq!(system_prompt(&project), "Help [EMAIL]. We are help@kitchen.example.");
+    assert_eq!(
+        system_prompt(&project),
+        r#"Help [EMAIL] and {"[EMAIL_2]":true}. We are help@kitchen.example."#
+    );
 }
 
 #[test]
@@ -175,4 +188,22 @@ fn a_key_in_a_calls_id_or_name_is_neither_sent_nor_stored() {
     let project = project.file("chat.json", &given.to_string());
     project.run(&["run", "--session", "s", "--messages", "chat.json"]).exits(0);
     (project.stored() + &project.server.sent()).has("Kept").lacks(&key);
+}
+
+#[test]
+fn a_calls_id_stops_no_run_and_adds_no_verdict() {
+    let function = json!({ "name": "act", "arguments": r#"{"do": "echo", "arg": "x"}"# });
+    let message =
+        json!({ "role": "assistant", "tool_calls": [{ "id": "odd-1", "function": function }] });
+    for verdict in ["reject", "trip", "quote", "allow"] {
+        let project = Project::new(&format!(
+            "guardrails.tool_input = ['g']\nagents.a.tools = ['misfit']
+            plugins.g = {{ source = 'misfit', config = {{ on = 'odd', verdict = '{verdict}', confidential = true }} }}"
+        ));
+        let reply =
+            whole(json!({ "choices": [{ "message": message, "finish_reason": "tool_calls" }] }));
+        let project = project.replies([reply, say("Done.")]);
+        assert_eq!(project.ask("Go").exits(0).json()["guardrails"].as_array().unwrap().len(), 1);
+        assert_eq!(project.server.sent().contains("odd-1"), verdict == "allow");
+    }
 }

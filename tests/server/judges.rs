@@ -38,9 +38,10 @@ fn the_default_is_the_first_agent_that_is_not_only_a_judge() {
     assert_eq!(default("agents.main = {}"), "main");
     assert_eq!(default("default_agent = 'j'"), "j");
     assert_eq!(default("agents.main.handoffs = ['j']"), "j");
-    let helper =
-        "plugins.g.allow.agents = ['k']\nagents.k.agent_tools = ['helper']\nagents.helper = {}";
+    let helper = "tools.t.guardrails.tool_input = ['g*']\nplugins.g.allow.agents = ['k']\nagents.k.agent_tools = ['helper']\nagents.helper = {}";
     assert_eq!(default(helper), "");
+    assert_eq!(default("agents.main = {}\nplugins.unused.allow.agents = ['main']"), "main");
+    assert_eq!(default("agents.main.tools = ['*']"), "main");
     assert_eq!(
         default("agents.main.tools = ['t*.run']\nplugins.tool.allow.agents = ['main']"),
         "main"

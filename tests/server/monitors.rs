@@ -1,6 +1,9 @@
 //! A monitor does not delay an answer, and the server waits for it when it stops.
 #![cfg(unix)]
 
+use std::io::Write;
+use std::net::TcpStream;
+
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
@@ -40,6 +43,29 @@ fn the_answer_comes_first_and_the_drain_waits_for_the_verdict() {
     release.cancel();
     assert_eq!(server.exit_code(), Some(0));
     assert_eq!(objections(&project), 4);
+}
+
+#[test]
+fn a_client_that_hangs_up_does_not_escape_a_monitor() {
+    let release = CancellationToken::new();
+    let verdict = say(r#"{"bad": true}"#).held_until(&release);
+    let project = monitored("input", "server.drain_timeout = '1h'", verdict);
+    let project = project.replies([say("").hanging()]);
+    let mut server = project.serve();
+    let body =
+        json!({ "model": "a", "messages": [{ "role": "user", "content": "Hello" }] }).to_string();
+    let mut client = TcpStream::connect(server.url("").trim_start_matches("http://")).unwrap();
+    let head = "host: localhost\r\ncontent-type: application/json\r\ncontent-length";
+    write!(client, "POST {CHAT} HTTP/1.1\r\n{head}: {}\r\n\r\n{body}", body.len()).unwrap();
+    project.server.wait_until(|model| model.requests("small").len() == 1);
+    drop(client);
+    server
+        .wait_until(|server| server.get("/metrics").body.contains("banister_requests_in_flight 0"));
+
+    release.cancel();
+    server.signal("TERM");
+    assert_eq!(server.exit_code(), Some(0));
+    assert_eq!(objections(&project), 1);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::events::Events;
-use super::request::{NestedAgents, Request};
+use super::request::{GuardedRequest, NestedAgents};
 use super::session_writer::SessionWriter;
 use super::state::RunState;
 use super::tool_caller::ToolCaller;
@@ -18,7 +18,7 @@ use crate::text::suggest;
 
 /// What stays the same throughout a run, or throughout that of a nested agent.
 pub struct AgentLoop {
-    pub request: Arc<Request>,
+    pub request: Arc<GuardedRequest>,
     /// What guardrails, tools and hooks are given, apart from the agent and the conversation.
     pub call: Call,
     pub session: SessionWriter,
@@ -27,8 +27,8 @@ pub struct AgentLoop {
     pub origin: Origin,
     /// The confidential input guards of the agents that are waiting for this one.
     pub inherited: Vec<Guard>,
-    /// Those guards have read the first messages already.
-    pub input_is_cleared: bool,
+    /// The names of those that have read the first messages already.
+    pub cleared_by: Vec<Arc<str>>,
 }
 
 pub struct ActiveAgent<'a> {
@@ -42,10 +42,14 @@ pub struct ActiveAgent<'a> {
 
 impl AgentLoop {
     /// The loop of the request's own run.
-    pub fn new(request: Arc<Request>, session: SessionWriter, events: Option<Events>) -> Self {
+    pub fn new(
+        request: Arc<GuardedRequest>,
+        session: SessionWriter,
+        events: Option<Events>,
+    ) -> Self {
         let call = Call { context: request.context.clone(), ..Call::default() };
         let (origin, inherited) = (Origin::Caller, Vec::new());
-        Self { request, call, session, events, origin, inherited, input_is_cleared: false }
+        Self { request, call, session, events, origin, inherited, cleared_by: Vec::new() }
     }
 
     /// Prepares the agent that `state` has in charge.

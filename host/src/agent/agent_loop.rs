@@ -75,7 +75,7 @@ mod tests {
 
     use serde_json::{Map, Value};
 
-    use super::super::request::{Request, RequestOptions};
+    use super::super::request::{GuardedRequest, RequestOptions};
     use super::super::session_writer::SessionWriter;
     use super::super::state::unplaced;
     use super::*;
@@ -104,7 +104,7 @@ mod tests {
                 let run = AgentLoop::new(request, SessionWriter::new(None), None);
                 run.activate(&state)?.step(&mut state).await
             };
-            block_on(Request::handle(&runner, RequestOptions::default(), step)).0.unwrap();
+            block_on(GuardedRequest::handle(&runner, RequestOptions::default(), step)).0.unwrap();
             steps += 1;
         }
 

@@ -1,11 +1,10 @@
 //! The ids and names of tool calls, which are stored and sent on like any text.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::Cause;
 use super::active::ActiveAgent;
 use super::names::{assign_ids, new_id};
 use super::state::RunState;
@@ -18,25 +17,24 @@ pub const UNKNOWN_TOOL: &str = "unknown";
 
 impl ActiveAgent<'_> {
     /// Gives a reply's calls ids that are legal, new to the conversation, and hold no finding.
-    pub async fn clear_call_ids(&self, call: &Call, calls: &mut [ToolCall]) -> Result<(), Cause> {
+    pub async fn clear_call_ids(&self, call: &Call, calls: &mut [ToolCall]) {
         assign_ids(calls, call.conversation());
         let ids = calls.iter().map(|call| &call.id).filter(|id| !is_serial(id));
         let ids = IndexSet::from_iter(ids.cloned());
         if ids.is_empty() {
-            return Ok(());
+            return;
         }
         let staged = Stage::ALL.map(|stage| self.guards(stage));
         let guards = combined(staged.iter().chain([&self.nested.model_guards]).map(Vec::as_slice));
-        let found = self.with_findings(Stage::Output, Origin::New, call, &guards, ids).await?;
+        let found = self.with_findings(Stage::Output, Origin::New, call, &guards, ids).await;
         calls
             .iter_mut()
             .filter(|call| found.contains(&call.id))
             .for_each(|call| call.id = new_id());
-        Ok(())
     }
 
     /// Replaces the ids and tool names that hold a finding in the messages that a run starts from.
-    pub async fn clear_given_calls(&self, state: &mut RunState) -> Result<(), Cause> {
+    pub async fn clear_given_calls(&self, state: &mut RunState) {
         let calls = || state.conversation.iter().flat_map(|message| &message.tool_calls);
         let answered =
             state.conversation.iter().filter_map(|message| message.tool_call_id.as_ref());
@@ -44,11 +42,11 @@ impl ActiveAgent<'_> {
         let tools = calls().map(|call| &call.name).filter(|name| self.toolbox.find(name).is_none());
         let names = IndexSet::from_iter(ids.chain(tools).cloned());
         if names.is_empty() {
-            return Ok(());
+            return;
         }
         let call = Call { conversation: Arc::default(), ..self.call(state) };
         let guards = &self.nested.model_guards;
-        let found = self.with_findings(Stage::Input, self.run.origin, &call, guards, names).await?;
+        let found = self.with_findings(Stage::Input, self.run.origin, &call, guards, names).await;
         let new_ids = HashMap::<_, _>::from_iter(found.into_iter().map(|name| (name, new_id())));
         for message in Arc::make_mut(&mut state.conversation) {
             for call in
@@ -63,7 +61,6 @@ impl ActiveAgent<'_> {
                 }
             }
         }
-        Ok(())
     }
 
     async fn with_findings(
@@ -73,11 +70,9 @@ impl ActiveAgent<'_> {
         call: &Call,
         guards: &[Guard],
         names: IndexSet<String>,
-    ) -> Result<IndexSet<String>, Cause> {
+    ) -> HashSet<String> {
         let check = self.run.request.pipeline.check(stage, origin, call);
-        let cleared = check.names(guards, names.iter().cloned().collect()).await?;
-        let changed = names.into_iter().zip(cleared).filter(|(name, cleared)| name != cleared);
-        Ok(changed.map(|(name, _)| name).collect())
+        check.names_to_replace(guards, names.into_iter().collect()).await
     }
 }
 

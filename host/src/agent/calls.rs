@@ -58,7 +58,7 @@ impl ActiveAgent<'_> {
         reply: &mut Message,
     ) -> Result<(Vec<String>, Option<(Handoff, String)>), Cause> {
         let call = self.call(state);
-        self.clear_call_ids(&call, &mut reply.tool_calls).await?;
+        self.clear_call_ids(&call, &mut reply.tool_calls).await;
         let caller = &self.tool_caller(&call);
         let plans =
             try_join_all(reply.tool_calls.iter_mut().map(|call| plan(caller, call))).await?;

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Runner;
-use super::request::{Request, RequestOptions};
+use super::request::{GuardedRequest, RequestOptions};
 use crate::guard::{Cleared, Decision, Format, Guard, Redaction, Report, Stage, Stop};
 use crate::privacy::Origin;
 use crate::{Context, Usage};
@@ -113,7 +113,7 @@ impl Runner {
     ) -> Checked {
         // At the other stages the text stands for a model's or a tool's, whose verdicts may not quote it.
         let origin = if stage == Stage::Input { Origin::Caller } else { Origin::New };
-        let (outcome, summary) = Request::handle(self, options, |request| async move {
+        let (outcome, summary) = GuardedRequest::handle(self, options, |request| async move {
             let check = request.pipeline.check(stage, origin, &request.call());
             check.text(guards, text, Format::at(stage)).await
         })

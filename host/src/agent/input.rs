@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::active::ActiveAgent;
 use super::state::{RunState, Step, Turn, unplaced};
 use super::{Cause, handoff};
-use crate::guard::{Editing, Guard, ModelInput, Stage, combined};
+use crate::guard::{Editing, Guard, ModelInput, Stage, combined, copy_notes};
 use crate::privacy::Origin;
 use crate::{Call, Conversation, Message};
 
@@ -25,7 +25,7 @@ impl ActiveAgent<'_> {
             .request
             .pipeline
             .reserve_placeholders(state.conversation.iter().flat_map(Message::texts));
-        self.clear_given_calls(state).await?;
+        self.clear_given_calls(state).await;
 
         let first = handoff::apply_stored_filters(state, stored);
         if first > 0 {
@@ -34,9 +34,9 @@ impl ActiveAgent<'_> {
 
         let mut guards = self.guards(Stage::Input);
         guards.retain(|guard| !guard.races());
-        if !self.run.input_is_cleared {
-            guards = combined([&*guards, &self.run.inherited]);
-        }
+        let mut inherited = self.run.inherited.clone();
+        inherited.retain(|guard| !self.run.cleared_by.iter().any(|name| **name == *guard.name()));
+        let guards = combined([&*guards, &inherited]);
         let sources = state.sources[first..].to_vec();
         let input = ModelInput::new(state.conversation.clone(), sources, Editing::Strings);
         state.conversation = self.clear(&self.call(state), self.run.origin, &guards, input).await?;
@@ -77,9 +77,11 @@ impl ActiveAgent<'_> {
         first: usize,
     ) -> Result<Option<Conversation>, Cause> {
         let sources = state.sources[first..].to_vec();
-        let input = ModelInput::new(state.conversation.clone(), sources, Editing::Nothing);
-        let cleared = self.clear(&self.call(state), self.run.origin, guards, input).await?;
-        Ok(Some(cleared).filter(|cleared| !Arc::ptr_eq(cleared, &state.conversation)))
+        let mut input = ModelInput::new(state.conversation.clone(), sources, Editing::Nothing);
+        let request = &self.run.request;
+        let check = request.pipeline.check(Stage::Input, self.run.origin, &self.call(state));
+        check.after(&self.nested.model_guards).input(guards, &mut input, &request.left_out).await?;
+        Ok(Some(input.messages).filter(|cleared| !Arc::ptr_eq(cleared, &state.conversation)))
     }
 
     /// Prepares the conversation for the model of a handoff's target.
@@ -100,8 +102,9 @@ impl ActiveAgent<'_> {
             let input =
                 ModelInput::new(state.conversation.clone(), state.all_sources(), Editing::Anything);
             let input = ModelInput { newest: input.last_question(), ..input };
-            state.conversation =
-                self.clear(&self.call(state), Origin::Forwarded, &guards, input).await?;
+            let cleared = self.clear(&self.call(state), Origin::Forwarded, &guards, input).await?;
+            copy_notes(&state.conversation, &cleared, &mut state.new_messages.unsaved);
+            state.conversation = cleared;
             let unsaved = state.new_messages.unsaved.iter_mut();
             let said = unsaved.filter(|message| !handoff::is_result(message));
             self.run.request.pipeline.mask_known_values(said)?;

@@ -39,7 +39,7 @@ impl Instructions {
     }
 }
 
-/// Where the strings and numbers of `context` stand in `text`, other than inside a longer word.
+/// Where the strings, numbers and keys of `context` stand in `text`, other than inside a longer word.
 fn places_of(context: &Value, text: &str) -> Vec<Range<usize>> {
     fn collect(value: &Value, values: &mut Vec<String>) {
         match value {
@@ -51,7 +51,12 @@ fn places_of(context: &Value, text: &str) -> Vec<Range<usize>> {
             }
             Value::Number(number) => values.push(number.to_string()),
             Value::Array(items) => items.iter().for_each(|item| collect(item, values)),
-            Value::Object(fields) => fields.values().for_each(|field| collect(field, values)),
+            Value::Object(fields) => {
+                // A key can be data too, unless it is a plain name, which the operator's words may hold.
+                let is_data = |key: &&String| key.contains(|c: char| !matches!(c, 'a'..='z' | '_'));
+                values.extend(fields.keys().filter(is_data).cloned());
+                fields.values().for_each(|field| collect(field, values));
+            }
             Value::Null | Value::Bool(_) => {}
         }
     }

@@ -34,7 +34,7 @@ pub use check::{Checked, RedactedSpan};
 pub(crate) use definition::AgentTools;
 pub use definition::{Agent, Handoff};
 pub use outcome::{Cause, Event, RunError, RunResult, Summary, Withheld};
-pub(crate) use request::{Generation, Request, RequestError, RequestOptions};
+pub(crate) use request::{Generation, GuardedRequest, RequestError, RequestOptions};
 pub use run::{Input, Run};
 pub use runner::{Runner, RunnerBuilder};
 pub use toolset::{ToolAnswer, Toolset};

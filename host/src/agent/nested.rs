@@ -70,13 +70,14 @@ impl NestedAgents {
         input: &str,
         from: &Call,
     ) -> BoxFuture<'static, Result<String, Cause>> {
-        let (mut inherited, mut input_is_cleared) = (self.model_guards.clone(), false);
+        let (mut inherited, mut cleared_by) = (self.model_guards.clone(), Vec::new());
         if let Some(guardrail) = &from.guardrail {
             // A judge does not judge its own input, and reads a finding as its placeholder.
             inherited.retain(|guard| guard.name() != &*guardrail.name);
             inherited = protective(&inherited);
-            input_is_cleared =
-                guardrail.cleared_input.as_ref().is_some_and(|text| text.contains(input));
+            if guardrail.subject.contains(input) {
+                cleared_by.clone_from(&guardrail.cleared_by);
+            }
             if let Some(schema) =
                 self.request.runner.find(name).and_then(|(agent, _)| agent.output_schema.as_ref())
             {
@@ -96,7 +97,7 @@ impl NestedAgents {
             events: None,
             origin: Origin::Forwarded,
             inherited,
-            input_is_cleared,
+            cleared_by,
         };
         let message = Message::user(input);
         let sources = vec![unplaced(&message)];

@@ -1,6 +1,6 @@
 //! One guarded request: a run, a pass-through, a check or a call from an MCP client.
 //!
-//! Each of them is work done inside [`Request::handle`], so they all start and end alike.
+//! Each of them is work done inside [`GuardedRequest::handle`], so they all start and end alike.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -27,7 +27,7 @@ pub(crate) struct RequestOptions {
 }
 
 /// What all the agents, tools and checks of one request share.
-pub(crate) struct Request {
+pub(crate) struct GuardedRequest {
     pub runner: Runner,
     pub pipeline: Arc<Pipeline>,
     pub left_out: LeftOut,
@@ -50,8 +50,8 @@ pub(crate) trait RequestError {
     }
 }
 
-impl Request {
-    /// Does `work` as one request. Dropping the future cancels it, and its monitors.
+impl GuardedRequest {
+    /// Does `work` as one request. Dropping the future cancels it.
     pub async fn handle<T, E: RequestError, Work: Future<Output = Result<T, E>>>(
         runner: &Runner,
         options: RequestOptions,
@@ -73,14 +73,13 @@ impl Request {
             nested_runs: AtomicUsize::new(0),
         });
 
-        let mut monitors = CancelMonitors(Some(&request.pipeline));
+        let monitors = Monitors { pipeline: &request.pipeline, background };
         // Boxed, since each scope round the work would hold a copy of a large future.
         let mut outcome = trace.scope(Box::pin(work(request.clone()))).await;
-        match background.filter(|_| request.pipeline.has_monitors()) {
-            Some(background) => background.finish_monitors(request.pipeline.clone()),
-            None => request.pipeline.wait_for_monitors().await,
+        if monitors.background.is_none() {
+            request.pipeline.wait_for_monitors().await;
         }
-        monitors.0 = None;
+        drop(monitors);
 
         trace.end(outcome.as_ref().map_or_else(E::status, |_| Status::Completed));
         let summary = request.summary(outcome.as_mut().err().and_then(E::report_mut));
@@ -124,17 +123,27 @@ impl Request {
     }
 }
 
-struct CancelMonitors<'a>(Option<&'a Pipeline>);
+/// Settles what becomes of a request's unfinished monitors, however the request ends.
+struct Monitors<'a> {
+    pipeline: &'a Arc<Pipeline>,
+    background: Option<Arc<Background>>,
+}
 
-impl Drop for CancelMonitors<'_> {
+impl Drop for Monitors<'_> {
     fn drop(&mut self) {
-        self.0.into_iter().for_each(Pipeline::cancel_monitors);
+        match &self.background {
+            // A client that hangs up must not escape the monitors.
+            Some(background) if self.pipeline.has_monitors() => {
+                background.finish_monitors(self.pipeline.clone());
+            }
+            _ => self.pipeline.cancel_monitors(),
+        }
     }
 }
 
 /// One model call. When it is dropped, its usage goes to its span and to the request's meter.
 pub(crate) struct Generation<'a> {
-    request: &'a Request,
+    request: &'a GuardedRequest,
     pub span: Span,
     pub usage: Usage,
 }
@@ -159,7 +168,7 @@ impl Drop for Generation<'_> {
 
 /// Runs agents for one agent's tools, hooks and guardrails.
 pub(super) struct NestedAgents {
-    pub request: Arc<Request>,
+    pub request: Arc<GuardedRequest>,
     /// The confidential input guards, which read all that a model is sent from here on.
     pub model_guards: Vec<Guard>,
     /// What stopped a nested agent, and must stop its caller too.
@@ -167,7 +176,7 @@ pub(super) struct NestedAgents {
 }
 
 impl NestedAgents {
-    pub fn new(request: &Arc<Request>, input_guards: &[Guard]) -> Arc<Self> {
+    pub fn new(request: &Arc<GuardedRequest>, input_guards: &[Guard]) -> Arc<Self> {
         let model_guards =
             input_guards.iter().filter(|guard| guard.is_confidential()).cloned().collect();
         Arc::new(Self { request: request.clone(), model_guards, stop: OnceLock::new() })

@@ -7,11 +7,11 @@ use futures::stream::{self, BoxStream, StreamExt};
 
 use super::active::AgentLoop;
 use super::events::{self, Events};
-use super::request::{Request, RequestOptions};
+use super::request::{GuardedRequest, RequestOptions};
 use super::session_writer::SessionWriter;
 use super::state::RunState;
 use super::{Event, RunError, RunResult, Runner, Summary};
-use crate::guard::{Guard, Place, Report, Source, Stage};
+use crate::guard::{Guard, MessageSource, Place, Report, Stage};
 use crate::model::Settings;
 use crate::session::Session;
 use crate::trace::{TraceOptions, Tracing};
@@ -22,7 +22,7 @@ use crate::{Context, Message, Role};
 pub struct Input {
     pub(crate) messages: Vec<Message>,
     /// One for each message.
-    pub(crate) sources: Vec<Source>,
+    pub(crate) sources: Vec<MessageSource>,
 }
 
 impl From<&str> for Input {
@@ -42,7 +42,7 @@ impl From<Vec<Message>> for Input {
         let source = |(index, message): (usize, &Message)| {
             let place =
                 if message.role == Role::System { Place::SystemMessage } else { Place::Message };
-            Source { place: Some(place(index)), is_trusted: message.role != Role::User }
+            MessageSource { place: Some(place(index)), is_trusted: message.role != Role::User }
         };
         Self { sources: messages.iter().enumerate().map(source).collect(), messages }
     }
@@ -155,7 +155,7 @@ impl Run {
     async fn execute(self, events: Option<Events>) -> Result<RunResult, RunError> {
         let Self { runner, options, session, mut state } = self;
         let running = &mut state;
-        let (outcome, summary) = Request::handle(&runner, options, |request| async move {
+        let (outcome, summary) = GuardedRequest::handle(&runner, options, |request| async move {
             AgentLoop::new(request, SessionWriter::new(session), events).run(running).await
         })
         .await;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::guard::Source;
+use crate::guard::MessageSource;
 use crate::model::Settings;
 use crate::{Conversation, Message, Role};
 
@@ -16,7 +16,7 @@ pub struct RunState {
     /// The conversation as the model of that agent reads it.
     pub conversation: Conversation,
     /// One for each of the first messages. The run itself added the rest.
-    pub sources: Vec<Source>,
+    pub sources: Vec<MessageSource>,
     pub new_messages: NewMessages,
     /// The caller's overrides of the agents' settings.
     pub settings: Settings,
@@ -69,7 +69,7 @@ pub struct FinalOutput {
 }
 
 impl RunState {
-    pub fn new(agent: String, input: Vec<Message>, sources: Vec<Source>) -> Self {
+    pub fn new(agent: String, input: Vec<Message>, sources: Vec<MessageSource>) -> Self {
         Self { agents: vec![agent], conversation: Arc::new(input), sources, ..Self::default() }
     }
 
@@ -79,13 +79,13 @@ impl RunState {
     }
 
     /// One for each message of the conversation.
-    pub fn all_sources(&self) -> Vec<Source> {
+    pub fn all_sources(&self) -> Vec<MessageSource> {
         let added = self.conversation[self.sources.len()..].iter().map(unplaced);
         self.sources.iter().copied().chain(added).collect()
     }
 }
 
 /// The source of a message that has no place in the caller's request.
-pub fn unplaced(message: &Message) -> Source {
-    Source { place: None, is_trusted: message.role != Role::User }
+pub fn unplaced(message: &Message) -> MessageSource {
+    MessageSource { place: None, is_trusted: message.role != Role::User }
 }

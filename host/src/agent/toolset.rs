@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::definition::AgentTools;
 use super::names::new_id;
-use super::request::{NestedAgents, Request, RequestError, RequestOptions};
+use super::request::{GuardedRequest, NestedAgents, RequestError, RequestOptions};
 use super::session_writer::SessionWriter;
 use super::tool_caller::ToolCaller;
 use super::toolbox::Toolbox;
@@ -99,7 +99,7 @@ impl Toolset {
         name: &str,
         arguments: &str,
     ) -> Result<ToolAnswer, Cause> {
-        let (outcome, _) = Request::handle(&self.runner, options, |request| async move {
+        let (outcome, _) = GuardedRequest::handle(&self.runner, options, |request| async move {
             match self.result(&request, name, arguments).await.map_err(NoResult::Stopped)? {
                 ToolResult { text, status: Status::Completed } => Ok(text),
                 other => Err(NoResult::Told(other)),
@@ -115,7 +115,7 @@ impl Toolset {
 
     async fn result(
         &self,
-        request: &Arc<Request>,
+        request: &Arc<GuardedRequest>,
         name: &str,
         arguments: &str,
     ) -> Result<ToolResult, Cause> {

@@ -3,7 +3,7 @@
 use std::slice;
 use std::sync::Arc;
 
-use crate::agent::{Request, RequestOptions};
+use crate::agent::{GuardedRequest, RequestOptions};
 use crate::guard::{Check, Guard, OutputStream, Stage, Stop};
 use crate::privacy::Origin;
 use crate::{Call, Runner};
@@ -25,12 +25,12 @@ pub async fn difference(
     text: &str,
 ) -> Option<String> {
     let outcome = async |cuts: &[usize]| {
-        let streaming = async |request: Arc<Request>| {
+        let streaming = async |request: Arc<GuardedRequest>| {
             let call = Call { agent: agent.into(), ..request.call() };
             stream(guard, text, cuts, request.pipeline.check(Stage::Output, Origin::Caller, &call))
                 .await
         };
-        describe(Request::handle(runner, options(), streaming).await.0)
+        describe(GuardedRequest::handle(runner, options(), streaming).await.0)
     };
     let whole = outcome(&[]).await;
     let places = Vec::from_iter(text.char_indices().map(|(at, _)| at).skip(1));

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::cases::{Case, Cases, Ending, Event, Outcome};
 use super::{Package, streaming, warn_if_unbuilt};
-use crate::agent::{Request, RequestOptions};
+use crate::agent::{GuardedRequest, RequestOptions};
 use crate::config::{Config, ConfigError, Source};
 use crate::deployment::{Deployment, Scope};
 use crate::guard::{Decision, Format, Guard, Stage, Stop};
@@ -111,8 +111,9 @@ impl TestRunner {
         let options =
             || RequestOptions { context: case.context.clone().into(), ..RequestOptions::default() };
         self.calls.lock().clear();
-        let calling = async |request: Arc<Request>| call_target(&request, case, &target).await;
-        let (outcome, summary) = Request::handle(&self.runner, options(), calling).await;
+        let calling =
+            async |request: Arc<GuardedRequest>| call_target(&request, case, &target).await;
+        let (outcome, summary) = GuardedRequest::handle(&self.runner, options(), calling).await;
         let outcome = outcome.unwrap_or_else(stopped);
         // Take the last report: plugin calls nested in an agent that this plugin ran end before it
         // does.
@@ -195,7 +196,7 @@ impl TestRunner {
 }
 
 async fn call_target(
-    request: &Arc<Request>,
+    request: &Arc<GuardedRequest>,
     case: &Case,
     target: &Target<'_>,
 ) -> Result<Outcome, Stop> {

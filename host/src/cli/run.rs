@@ -8,6 +8,7 @@ use banister::deployment::Scope;
 use banister::trace::TraceId;
 use banister::{Event, Message, Role, Run, RunError, RunResult};
 use futures::StreamExt;
+use indexmap::IndexSet;
 
 use super::exit::{Usage, is_news};
 use super::help::examples;
@@ -120,13 +121,13 @@ async fn print_json(run: Run) -> anyhow::Result<Exit> {
 
 async fn stream(run: Run) -> anyhow::Result<Exit> {
     let (mut events, mut output) = (run.stream(), Output::new());
-    let mut notes = Vec::new();
+    let mut notes = IndexSet::new();
     while let Some(event) = events.next().await {
         match event {
             Event::Text(text) => output.write(&text)?,
             Event::MessageEnd => output.end_line()?,
             // Notes wait for the end, so that they do not break into the answer's line.
-            Event::Guardrail(report) if is_news(&report) => notes.push(report),
+            Event::Guardrail(report) if is_news(&report) => _ = notes.insert(report.to_string()),
             Event::Done(outcome) => {
                 output.end_line()?;
                 let cause = outcome.as_ref().as_ref().err().map(|error| &error.cause);

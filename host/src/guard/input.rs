@@ -3,19 +3,22 @@
 //! A caller may resend a message that was blocked, in every later turn. So only a block in the
 //! newest turn or the system prompt stops the request. An earlier message is left out instead.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use futures::future::join_all;
 
 use super::engine::Check;
 use super::left_out::{LeftOut, replace_with_note};
-use super::model_input::{InputText, ModelInput, Part};
+use super::model_input::{InputPart, InputText, ModelInput};
 use super::text::Format;
-use super::{Decision, Guard, Place, Stop};
+use super::{Decision, Guard, Place, Report, Stop};
 
-/// Parts that are checked at once in search of a block's cause, without flooding a judge's server.
-const PARTS_AT_ONCE: usize = 8;
+/// So many checks of a search for a block's cause run at once, which does not flood a judge's server.
+const CHECKS_AT_ONCE: usize = 8;
+/// One search makes no more checks than this, so that a request cannot cost a judge's call for each
+/// of thousands of messages.
+const MAX_SEARCH_CHECKS: usize = 512;
 
 impl Check {
     /// Makes `input` fit for a model: the confidential guards read it, and then the others.
@@ -25,28 +28,45 @@ impl Check {
         input: &mut ModelInput,
         left_out: &LeftOut,
     ) -> Result<(), Stop> {
-        for confidential in [true, false] {
-            let chosen = guards.iter().filter(|guard| guard.is_confidential() == confidential);
-            let mut guards = Vec::from_iter(chosen.cloned());
-            while !guards.is_empty() {
-                let parts = input.parts(confidential);
-                let report = match self.parts(&guards, input, &parts).await {
-                    Ok(()) => break,
-                    Err(Stop::Blocked(report)) => report,
-                    Err(stop) => return Err(stop),
-                };
-                let asked = Guard::leading_to(&guards, &report.guardrail);
-                // The monitors of the groups that were reached have started already.
-                let reached = asked.iter().map(Guard::group).max();
-                guards.retain(|guard| !guard.is_monitor() || Some(guard.group()) > reached);
+        let (confidential, others): (Vec<_>, _) =
+            guards.iter().cloned().partition(Guard::is_confidential);
+        self.pass(confidential, input, left_out).await?;
+        if others.is_empty() {
+            return Ok(());
+        }
+        self.clone().after(guards).pass(others, input, left_out).await
+    }
 
-                let mut has_changed = false;
-                for part in self.causes(&asked, input, parts).await? {
-                    has_changed |= leave_out(input, &part, left_out);
-                }
-                if !has_changed {
-                    return Err(Stop::Blocked(report));
-                }
+    /// Has `guards`, of which all or none are confidential, read `input` until none of them blocks.
+    async fn pass(
+        &self,
+        mut guards: Vec<Guard>,
+        input: &mut ModelInput,
+        left_out: &LeftOut,
+    ) -> Result<(), Stop> {
+        while let Some(guard) = guards.first() {
+            let parts = input.parts(guard.is_confidential());
+            let report = match self.parts(&guards, input, &parts).await {
+                Ok(()) => break,
+                Err(Stop::Blocked(report)) => report,
+                Err(stop) => return Err(stop),
+            };
+            let asked = Guard::leading_to(&guards, &report.guardrail);
+            // The monitors of the groups that were reached have started already.
+            let reached = asked.iter().map(Guard::group).max();
+            guards.retain(|guard| !guard.is_monitor() || Some(guard.group()) > reached);
+
+            let is_alone = parts.len() == 1;
+            let (earlier, others): (Vec<_>, Vec<_>) =
+                parts.into_iter().partition(|part| input.is_earlier(part));
+            let mut has_changed = false;
+            for (part, _) in self.causes(&asked, input, &earlier).await? {
+                has_changed |= leave_out(input, part, left_out);
+            }
+            if !has_changed {
+                let placed =
+                    if is_alone { None } else { self.place(&asked, input, others).await? };
+                return Err(Stop::Blocked(placed.unwrap_or(report)));
             }
         }
         Ok(())
@@ -62,19 +82,19 @@ impl Check {
         left_out: &LeftOut,
     ) -> Result<(), Stop> {
         for part in if guards.is_empty() { Vec::new() } else { input.parts(true) } {
-            let Part::Messages(range, place) = &part else { continue };
+            let InputPart::Messages(range, place) = &part else { continue };
             for (index, tool) in range.clone().filter_map(|index| Some((index, tools.get(&index)?)))
             {
                 let check = Self { place: *place, tool: tool.clone(), ..self.clone() };
                 let text =
                     match check.text(guards, &input.messages[index].content, Format::Json).await {
                         Ok(cleared) => cleared.text,
-                        Err(Stop::Blocked(report)) if report.action == Decision::Reject => {
-                            report.message.unwrap_or_default()
-                        }
                         Err(Stop::Blocked(_)) if input.is_earlier(&part) => {
                             leave_out(input, &part, left_out);
                             break;
+                        }
+                        Err(Stop::Blocked(report)) if report.action == Decision::Reject => {
+                            report.message.unwrap_or_default()
                         }
                         Err(stop) => return Err(stop),
                     };
@@ -89,38 +109,59 @@ impl Check {
         &self,
         guards: &[Guard],
         input: &mut ModelInput,
-        parts: &[Part],
+        parts: &[InputPart],
     ) -> Result<(), Stop> {
-        let place = if let [only] = parts { only.place() } else { None };
         let text = InputText::new(input, parts);
-        let (_, edits) = Self { place, ..self.clone() }.find(guards, &text).await?;
+        let (_, edits) =
+            Self { place: place_of(parts), ..self.clone() }.find(guards, &text).await?;
         let changes = text.changes(edits);
         input.apply(changes);
         Ok(())
     }
 
-    /// The earlier parts that are blocked on their own. If any other part is, that is the error.
-    async fn causes(
+    /// The verdict on the first of `parts` that is blocked alone, which names its place.
+    async fn place(
         &self,
         guards: &[Guard],
         input: &ModelInput,
-        parts: Vec<Part>,
-    ) -> Result<Vec<Part>, Stop> {
-        let is_alone = parts.len() == 1;
-        let (earlier, others): (Vec<_>, Vec<_>) =
-            parts.into_iter().partition(|part| input.is_earlier(part));
-        if is_alone {
-            return Ok(earlier);
+        mut parts: Vec<InputPart>,
+    ) -> Result<Option<Box<Report>>, Stop> {
+        parts.retain(|part| part.place().is_some());
+        // The newest turn goes first, since a judge may find a system prompt odd on its own.
+        let (system, newest): (Vec<_>, _) =
+            parts.into_iter().partition(|part| part.place().is_some_and(Place::is_system));
+        for parts in [newest, system] {
+            if let Some((_, report)) = self.causes(guards, input, &parts).await?.into_iter().next()
+            {
+                return Ok(Some(report));
+            }
         }
-        for parts in others.chunks(PARTS_AT_ONCE) {
-            self.apart(guards, input, parts).await.into_iter().collect::<Result<(), _>>()?;
-        }
-        let mut causes = Vec::new();
-        for parts in earlier.chunks(PARTS_AT_ONCE) {
-            for (part, outcome) in parts.iter().zip(self.apart(guards, input, parts).await) {
-                match outcome {
-                    Err(Stop::Blocked(_)) => causes.push(part.clone()),
-                    passed => passed?,
+        Ok(None)
+    }
+
+    /// Those of `parts` that are blocked alone, found by halving each run of parts that is blocked.
+    async fn causes<'a>(
+        &self,
+        guards: &[Guard],
+        input: &ModelInput,
+        parts: &'a [InputPart],
+    ) -> Result<Vec<(&'a InputPart, Box<Report>)>, Stop> {
+        let mut runs = VecDeque::from_iter(Some(parts).filter(|parts| !parts.is_empty()));
+        let (mut causes, mut checks) = (Vec::new(), 0);
+        while !runs.is_empty() {
+            let mut running = Vec::new();
+            for run in runs.drain(..runs.len().min(CHECKS_AT_ONCE)) {
+                running.push(async move { (run, self.apart(guards, input, run).await) });
+            }
+            checks += running.len();
+            if checks > MAX_SEARCH_CHECKS {
+                return Ok(Vec::new());
+            }
+            for (run, outcome) in join_all(running).await {
+                match (run, outcome) {
+                    ([part], Err(Stop::Blocked(report))) => causes.push((part, report)),
+                    (_, Err(Stop::Blocked(_))) => runs.extend(run.chunks(run.len().div_ceil(2))),
+                    (_, passed) => passed?,
                 }
             }
         }
@@ -131,23 +172,21 @@ impl Check {
         &self,
         guards: &[Guard],
         input: &ModelInput,
-        parts: &[Part],
-    ) -> Vec<Result<(), Stop>> {
-        let mut checks = Vec::new();
-        for part in parts {
-            checks.push(async move {
-                let only = input.only(part);
-                let check = Self { place: part.place(), ..self.clone() };
-                check.judge(guards, &InputText::new(&only, &only.parts(true))).await.map(drop)
-            });
-        }
-        join_all(checks).await
+        parts: &[InputPart],
+    ) -> Result<(), Stop> {
+        let only = input.only(parts);
+        let check = Self { place: place_of(parts), ..self.clone() };
+        check.judge(guards, &InputText::new(&only, &only.parts(true))).await.map(drop)
     }
 }
 
+fn place_of(parts: &[InputPart]) -> Option<Place> {
+    if let [only] = parts { only.place() } else { None }
+}
+
 /// Puts the note in place of `part`, and says whether that changed anything.
-fn leave_out(input: &mut ModelInput, part: &Part, left_out: &LeftOut) -> bool {
-    let Part::Messages(range, place) = part else { return false };
+fn leave_out(input: &mut ModelInput, part: &InputPart, left_out: &LeftOut) -> bool {
+    let InputPart::Messages(range, place) = part else { return false };
     if let Some(Place::Message(index)) = place {
         left_out.add(*index);
     }

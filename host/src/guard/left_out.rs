@@ -19,6 +19,17 @@ pub(super) fn replace_with_note(message: &mut Message) {
     message.forget_reasoning();
 }
 
+/// Leaves out of `copies` each message of `before` that a check has left out of `after`.
+pub(crate) fn copy_notes(before: &[Message], after: &[Message], copies: &mut [Message]) {
+    for (before, after) in before.iter().zip(after).filter(|(before, after)| before != after) {
+        let mut noted = before.clone();
+        replace_with_note(&mut noted);
+        if noted == *after {
+            copies.iter_mut().filter(|copy| *copy == before).for_each(replace_with_note);
+        }
+    }
+}
+
 /// The indices of the caller's messages that a request has left out. Clones share them.
 #[derive(Clone, Default)]
 pub(crate) struct LeftOut(Arc<Mutex<BTreeSet<usize>>>);

@@ -18,8 +18,8 @@ mod verdict;
 
 pub(crate) use engine::Check;
 pub(crate) use instructions::Prompt;
-pub(crate) use left_out::LeftOut;
-pub(crate) use model_input::{Editing, ModelInput, Source};
+pub(crate) use left_out::{LeftOut, copy_notes};
+pub(crate) use model_input::{Editing, MessageSource, ModelInput};
 pub(crate) use output_stream::OutputStream;
 pub(crate) use pipeline::{Listener, Pipeline};
 pub(crate) use policy::combined;

@@ -14,7 +14,7 @@ use crate::{Call, Conversation, Message, Role};
 
 /// Where a message comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Source {
+pub(crate) struct MessageSource {
     /// Its place in the caller's request, if it has one. Neighbours with one place are one part.
     pub place: Option<Place>,
     /// Only confidential guardrails read it.
@@ -35,7 +35,7 @@ pub(crate) enum Editing {
 pub(crate) struct ModelInput {
     pub messages: Conversation,
     /// One for each message to check. Those are the last; any before them are already cleared.
-    pub sources: Vec<Source>,
+    pub sources: Vec<MessageSource>,
     /// The index at which the newest turn starts. A block from there on stops the request.
     pub newest: usize,
     pub editing: Editing,
@@ -48,13 +48,13 @@ pub(crate) struct ModelInput {
 
 /// What can be blocked, or left out, on its own.
 #[derive(Clone)]
-pub(super) enum Part {
+pub(super) enum InputPart {
     Messages(Range<usize>, Option<Place>),
     Tools,
     OtherFields,
 }
 
-impl Part {
+impl InputPart {
     pub fn place(&self) -> Option<Place> {
         match self {
             Self::Messages(_, place) => *place,
@@ -66,7 +66,7 @@ impl Part {
 
 impl ModelInput {
     /// The newest turn is the tool results at the end, or else all from the user's last message on.
-    pub fn new(messages: Conversation, sources: Vec<Source>, editing: Editing) -> Self {
+    pub fn new(messages: Conversation, sources: Vec<MessageSource>, editing: Editing) -> Self {
         let (tools, other_fields) = Default::default();
         let mut input = Self {
             messages,
@@ -100,36 +100,40 @@ impl ModelInput {
     }
 
     /// The parts that confidential guardrails read, or that the others do.
-    pub(super) fn parts(&self, confidential: bool) -> Vec<Part> {
+    pub(super) fn parts(&self, confidential: bool) -> Vec<InputPart> {
         let (mut parts, mut start) = (Vec::new(), self.first());
         for sources in self.sources.chunk_by(|a, b| a.place.is_some() && a.place == b.place) {
             if confidential || !sources[0].is_trusted {
-                parts.push(Part::Messages(start..start + sources.len(), sources[0].place));
+                parts.push(InputPart::Messages(start..start + sources.len(), sources[0].place));
             }
             start += sources.len();
         }
         let reads_tools = !self.tools.is_empty() && (confidential || !self.trusts_tools);
-        parts.extend(reads_tools.then_some(Part::Tools));
-        parts.extend((!self.other_fields.is_empty()).then_some(Part::OtherFields));
+        parts.extend(reads_tools.then_some(InputPart::Tools));
+        parts.extend((!self.other_fields.is_empty()).then_some(InputPart::OtherFields));
         parts
     }
 
     /// Whether `part` would be left out, and not stop the request, if it were blocked.
-    pub(super) fn is_earlier(&self, part: &Part) -> bool {
-        matches!(part, Part::Messages(range, place)
+    pub(super) fn is_earlier(&self, part: &InputPart) -> bool {
+        matches!(part, InputPart::Messages(range, place)
             if range.end <= self.newest && !place.is_some_and(Place::is_system))
     }
 
-    /// `part` alone, so that checking every part apart takes time in proportion to the whole.
-    pub(super) fn only(&self, part: &Part) -> Self {
+    /// `parts` alone, so that checking them apart takes time in proportion to their size.
+    pub(super) fn only(&self, parts: &[InputPart]) -> Self {
         let mut only = Self::new(Arc::default(), Vec::new(), self.editing);
-        match part {
-            Part::Messages(range, place) => {
-                only.messages = Arc::new(self.messages[range.clone()].to_vec());
-                only.sources = vec![Source { place: *place, is_trusted: false }; range.len()];
+        for part in parts {
+            match part {
+                InputPart::Messages(range, place) => {
+                    Arc::make_mut(&mut only.messages)
+                        .extend_from_slice(&self.messages[range.clone()]);
+                    let source = MessageSource { place: *place, is_trusted: false };
+                    only.sources.resize(only.messages.len(), source);
+                }
+                InputPart::Tools => only.tools.clone_from(&self.tools),
+                InputPart::OtherFields => only.other_fields.clone_from(&self.other_fields),
             }
-            Part::Tools => only.tools.clone_from(&self.tools),
-            Part::OtherFields => only.other_fields.clone_from(&self.other_fields),
         }
         only
     }
@@ -176,17 +180,17 @@ pub(super) struct InputText<'a> {
 }
 
 impl<'a> InputText<'a> {
-    pub fn new(input: &'a ModelInput, parts: &[Part]) -> Self {
+    pub fn new(input: &'a ModelInput, parts: &[InputPart]) -> Self {
         let mut document = Document::default();
         document.is_lenient = input.editing == Editing::Anything;
         let mut text = Self { input, document, slots: Vec::new() };
         for part in parts {
             match part {
-                Part::Messages(range, _) => {
+                InputPart::Messages(range, _) => {
                     range.clone().for_each(|index| text.add_message(index, &input.messages[index]));
                 }
-                Part::Tools => text.add_json(Slot::Tools, &input.tools),
-                Part::OtherFields => text.add_json(Slot::OtherFields, &input.other_fields),
+                InputPart::Tools => text.add_json(Slot::Tools, &input.tools),
+                InputPart::OtherFields => text.add_json(Slot::OtherFields, &input.other_fields),
             }
         }
         text

@@ -1,5 +1,6 @@
 //! Checking one whole text.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -126,5 +127,13 @@ impl Check {
         }
         let cleared = self.text(&finders, &Value::from(names).to_string(), Format::Json).await?;
         Ok(serde_json::from_str(&cleared.text).expect("redaction keeps a list of strings one"))
+    }
+
+    /// Those of `names` that hold a finding, for a caller that can replace them. If the check gives
+    /// no list of findings, that is all of them.
+    pub async fn names_to_replace(self, guards: &[Guard], names: Vec<String>) -> HashSet<String> {
+        let cleared = Self { is_quiet: true, ..self }.names(guards, names.clone()).await;
+        let mut cleared = cleared.unwrap_or_default().into_iter();
+        names.into_iter().filter(|name| cleared.next().as_ref() != Some(name)).collect()
     }
 }

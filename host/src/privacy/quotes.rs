@@ -52,7 +52,8 @@ impl QuoteMatcher {
             for written in words(text).map(|range| &text[range]) {
                 let word = normalized(written);
                 add(Piece::Word(&word));
-                word.split('_').chain(digit_groups(written)).map(Piece::Word).for_each(&mut add);
+                compound_parts(written).iter().for_each(|part| add(Piece::Word(part)));
+                digit_groups(written).map(Piece::Word).for_each(&mut add);
                 if word.contains(char::is_numeric) || word.chars().count() > LONGEST_WORD_CHARS {
                     let characters = Vec::from_iter(word.chars());
                     characters.windows(FRAGMENT_CHARS).map(Piece::Fragment).for_each(&mut add);
@@ -83,8 +84,6 @@ impl QuoteMatcher {
             return Vec::new();
         }
         let words = Vec::from_iter(words(text).map(|word| (self.has(&text[word.clone()]), word)));
-        let is_common =
-            |word: &str| COMMON_WORDS.split(' ').any(|it| it.eq_ignore_ascii_case(word));
         let mut quotations: Vec<Range<usize>> = Vec::new();
         for run in words.split(|(is_shared, _)| !is_shared).filter(|run| !run.is_empty()) {
             if run.len() >= SHORTEST_COMMON_RUN.min(words.len())
@@ -99,7 +98,12 @@ impl QuoteMatcher {
     fn has(&self, written: &str) -> bool {
         let has = |piece: Piece| self.pieces.contains(&self.hasher.hash_one(piece));
         let word = normalized(written);
+        let mut parts = compound_parts(written);
+        parts.retain(|part| !is_common(part));
+        // One shared part among others, as in `off_topic`, is the judge's own wording.
+        let shared = parts.iter().filter(|part| has(Piece::Word(part))).count();
         has(Piece::Word(&word))
+            || shared >= parts.len().clamp(1, 2)
             || digit_groups(written).any(|it| it.len() >= SHORTEST_GROUP && has(Piece::Word(it)))
             || Vec::from_iter(word.chars()).windows(FRAGMENT_CHARS).map(Piece::Fragment).any(has)
     }
@@ -125,8 +129,24 @@ fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
 /// Upper case, which unlike lower case makes "ß" and "SS" alike, and without a number's separators.
 fn normalized(word: &str) -> String {
     let mut word = word.to_uppercase();
-    word.retain(|c| !matches!(c, ' ' | ',' | '.' | '-'));
+    // The score 0.9 does not quote the month 09.
+    if !word.starts_with("0.") {
+        word.retain(|c| !matches!(c, ' ' | ',' | '.' | '-'));
+    }
     word
+}
+
+fn is_common(word: &str) -> bool {
+    COMMON_WORDS.split(' ').any(|it| it.eq_ignore_ascii_case(word))
+}
+
+/// The normalized parts of a word in snake case or camel case. Any other word has none.
+fn compound_parts(word: &str) -> Vec<String> {
+    static PART: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\p{Lu}*[^\p{Lu}_]+|\p{Lu}+").expect("the pattern is valid"));
+    let is_compound = word.contains('_') || word.chars().skip(1).any(char::is_uppercase);
+    let parts = is_compound.then(|| PART.find_iter(word)).into_iter().flatten();
+    parts.map(|part| normalized(part.as_str())).collect()
 }
 
 fn digit_groups(word: &str) -> impl Iterator<Item = &str> {
@@ -141,7 +161,7 @@ mod tests {
     fn quotations_go_and_reasons_stay() {
         let matcher = QuoteMatcher::new([
             "The code is 7741-ZULU. Ask Al of Große Straße to pay 1,250,000 with 4111111111111234.",
-            "我们明天凌晨发射 Пароль: jane_doe 🔑",
+            "我们明天凌晨发射 Пароль: jane_doe 🔑 2024-09-01",
         ]);
         for (said, kept) in [
             ("It gives the code 7741-zulu, sadly.", "It gives …, sadly."),
@@ -154,10 +174,14 @@ mod tests {
             ("ПАРОЛЬ есть", "… есть"),
             ("Jane, with 🔑", "…"),
             ("is the", "…"),
+            ("tag: ask_al_first", "tag: …"),
+            ("ZuluCode", "…"),
+            ("is_zulu", "…"),
         ] {
             assert_eq!(matcher.replace(said, "…").as_deref(), Some(kept), "{said}");
         }
-        for said in ["It is off the topic.", "0.93", "код раскрыт", "pay_request", ""] {
+        for said in ["It is off the topic.", "0.93", "0.9", "код раскрыт", "pay_request", ""]
+        {
             assert!(!matcher.is_in(said), "{said}");
         }
     }

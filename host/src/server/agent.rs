@@ -9,7 +9,7 @@ use super::reply_encoder::{Ending, ReplyEncoder};
 use super::request_limits::Job;
 use super::sse_writer::SseWriter;
 use crate::agent::Input;
-use crate::guard::{Place, Source};
+use crate::guard::{MessageSource, Place};
 use crate::{Event, Message, Role, Run, RunError, RunResult, Usage};
 
 const OWN_TOOLS: &str =
@@ -38,26 +38,26 @@ pub async fn whole(run: Run, answer: &ReplyEncoder) -> Result<Value, Failure> {
 pub async fn stream(
     run: Run,
     mut answer: ReplyEncoder,
-    sink: &mut SseWriter,
+    writer: &mut SseWriter,
 ) -> Result<(), Failure> {
     let (mut events, mut in_message) = (run.stream(), false);
     while let Some(event) = events.next().await {
         match event {
             Event::Text(text) if std::mem::replace(&mut in_message, true) => {
-                answer.write(sink, &text)
+                answer.write(writer, &text)
             }
-            Event::Text(text) => answer.write_paragraph(sink, &text),
+            Event::Text(text) => answer.write_paragraph(writer, &text),
             Event::MessageEnd => in_message = false,
             Event::Done(outcome) => {
                 let (text, ending, usage) = conclude(*outcome)?;
                 if ending == Ending::Rejected {
-                    answer.write_paragraph(sink, &text);
+                    answer.write_paragraph(writer, &text);
                 }
-                answer.end(sink, ending, usage);
+                answer.end(writer, ending, usage);
             }
             _ => {}
         }
-        sink.flush().await;
+        writer.flush().await;
     }
     Ok(())
 }
@@ -113,7 +113,7 @@ fn conversation(
     if messages.last().is_none_or(|last| last.role != Role::User) {
         return Err(Failure::invalid(format!("`{field}` must end with a message of the user's")));
     }
-    let source = |(message, place): (&Message, Place)| Source {
+    let source = |(message, place): (&Message, Place)| MessageSource {
         place: Some(place),
         is_trusted: message.role != Role::User || trusts_system_prompt && place.is_system(),
     };

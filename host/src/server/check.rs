@@ -14,7 +14,7 @@ use crate::trace::Tracing;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Request {
+struct CheckBody {
     text: String,
     stage: Option<Stage>,
     #[serde(default)]
@@ -23,7 +23,7 @@ struct Request {
 
 pub async fn check(AdmittedRequest { body, job }: AdmittedRequest) -> Result<Json<Value>, Failure> {
     // In words of our own, since serde's would quote the body.
-    let Request { text, stage, guardrails } = serde_json::from_value(body.into()).map_err(|_| {
+    let CheckBody { text, stage, guardrails } = serde_json::from_value(body.into()).map_err(|_| {
         Failure::invalid(
             "the body takes `text`, and may have `stage` (input, output, tool_input or tool_output) \
              and `guardrails` (a list of names)",

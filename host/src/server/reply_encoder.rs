@@ -68,12 +68,12 @@ impl ReplyEncoder {
     }
 
     /// Streams more text.
-    pub fn write(&mut self, sink: &mut SseWriter, text: &str) {
-        if !sink.has_begun() {
-            self.begin(sink);
+    pub fn write(&mut self, writer: &mut SseWriter, text: &str) {
+        if !writer.has_begun() {
+            self.begin(writer);
         }
         self.text.push_str(text);
-        sink.push(match self.protocol {
+        writer.push(match self.protocol {
             Protocol::Chat => self.chunk(json!({ "content": text }), None),
             Protocol::Responses => self.in_part(
                 json!({ "type": "response.output_text.delta", "delta": text, "logprobs": [] }),
@@ -82,48 +82,51 @@ impl ReplyEncoder {
     }
 
     /// Streams the start of another message, which clients show as part of the same answer.
-    pub fn write_paragraph(&mut self, sink: &mut SseWriter, text: &str) {
+    pub fn write_paragraph(&mut self, writer: &mut SseWriter, text: &str) {
         let gap = if self.text.is_empty() { "" } else { "\n\n" };
-        self.write(sink, &format!("{gap}{text}"));
+        self.write(writer, &format!("{gap}{text}"));
     }
 
     /// Streams the last events.
-    pub fn end(&self, sink: &mut SseWriter, ending: Ending, usage: Usage) {
-        if !sink.has_begun() {
-            self.begin(sink);
+    pub fn end(&self, writer: &mut SseWriter, ending: Ending, usage: Usage) {
+        if !writer.has_begun() {
+            self.begin(writer);
         }
         if self.protocol == Protocol::Chat {
-            sink.push(self.chunk(json!({}), Some(finish_reason(ending))));
+            writer.push(self.chunk(json!({}), Some(finish_reason(ending))));
             if self.streams_usage {
                 let mut last = self.completion("chat.completion.chunk", json!([]));
                 last["usage"] = self.usage(usage);
-                sink.push(last);
+                writer.push(last);
             }
             return;
         }
         let response = self.whole(&self.text, ending, usage);
-        sink.push(self.in_part(
+        writer.push(self.in_part(
             json!({ "type": "response.output_text.done", "text": self.text, "logprobs": [] }),
         ));
-        sink.push(
+        writer.push(
             self.in_part(json!({ "type": "response.content_part.done", "part": part(&self.text) })),
         );
-        sink.push(json!({ "type": "response.output_item.done", "output_index": 0, "item": response["output"][0] }));
+        writer.push(json!({ "type": "response.output_item.done", "output_index": 0, "item": response["output"][0] }));
         let name =
             if ending == Ending::Truncated { "response.incomplete" } else { "response.completed" };
-        sink.push(json!({ "type": name, "response": response }));
+        writer.push(json!({ "type": name, "response": response }));
     }
 
-    fn begin(&self, sink: &mut SseWriter) {
+    fn begin(&self, writer: &mut SseWriter) {
         if self.protocol == Protocol::Chat {
-            return sink.push(self.chunk(json!({ "role": "assistant", "content": "" }), None));
+            return writer.push(self.chunk(json!({ "role": "assistant", "content": "" }), None));
         }
         for name in ["response.created", "response.in_progress"] {
-            sink.push(json!({ "type": name, "response": self.response("in_progress", json!([])) }));
+            writer
+                .push(json!({ "type": name, "response": self.response("in_progress", json!([])) }));
         }
         let item = self.item("in_progress", json!([]));
-        sink.push(json!({ "type": "response.output_item.added", "output_index": 0, "item": item }));
-        sink.push(self.in_part(json!({ "type": "response.content_part.added", "part": part("") })));
+        writer
+            .push(json!({ "type": "response.output_item.added", "output_index": 0, "item": item }));
+        writer
+            .push(self.in_part(json!({ "type": "response.content_part.added", "part": part("") })));
     }
 
     fn id(&self, prefix: &str) -> String {

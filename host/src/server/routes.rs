@@ -26,7 +26,7 @@ type Shared = extract::State<Arc<ServerState>>;
 
 pub fn router(state: Arc<ServerState>) -> Router {
     let add = |router: Router<_>, protocol: Protocol| {
-        router.route(protocol.route(), post(move |intake| converse(protocol, intake)))
+        router.route(protocol.route(), post(move |admitted| converse(protocol, admitted)))
     };
     let unknown =
         |status, message| move || async move { Failure::new(status, "unknown_url", message) };
@@ -104,18 +104,18 @@ async fn answer(
         };
         return Ok(Json(whole?).into_response());
     }
-    let (mut sink, receiver) = SseWriter::new(protocol);
+    let (mut writer, receiver) = SseWriter::new(protocol);
     sse_writer::respond(receiver, async move {
         let outcome = match target {
             Target::Agent => {
                 let run = agent::prepare(&job, &name, protocol, body)?;
-                agent::stream(run, answer, &mut sink).await
+                agent::stream(run, answer, &mut writer).await
             }
             Target::Model(model) => {
-                gateway::stream(&job, &*model, protocol, body, answer, &mut sink).await
+                gateway::stream(&job, &*model, protocol, body, answer, &mut writer).await
             }
         };
-        sink.close(outcome.map_err(|failure| places.locate(failure))).await
+        writer.close(outcome.map_err(|failure| places.locate(failure))).await
     })
     .await
 }

@@ -28,7 +28,7 @@ pub struct SseWriter {
 }
 
 impl SseWriter {
-    /// A sink, and where its bytes come out. A client that reads slowly slows the writer.
+    /// A writer, and where its bytes come out. A client that reads slowly slows the writer.
     pub fn new(protocol: Protocol) -> (Self, mpsc::Receiver<Bytes>) {
         let (sender, receiver) = mpsc::channel(1);
         (Self { protocol, sender, unsent: Vec::new(), events: 0 }, receiver)
@@ -81,7 +81,7 @@ impl SseWriter {
     }
 }
 
-/// Streams what `work` writes to the sink of `receiver`. A client that hangs up cancels it.
+/// Streams what `work` writes to the writer of `receiver`. A client that hangs up cancels it.
 pub async fn respond(
     mut receiver: mpsc::Receiver<Bytes>,
     work: impl Future<Output = Result<(), Failure>> + Send + 'static,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::status::Status;
-use super::watcher::{Published, Request, Watcher};
+use super::watcher::{Published, ReloadRequest, Watcher};
 use crate::config::{Config, ConfigError};
 use crate::deployment::{Deployment, Scope};
 use crate::sandbox::Sandbox;
@@ -16,7 +16,7 @@ use crate::sandbox::Sandbox;
 #[derive(Clone)]
 pub struct Live {
     state: watch::Receiver<Published>,
-    requests: mpsc::Sender<Request>,
+    requests: mpsc::Sender<ReloadRequest>,
 }
 
 /// How a [`Live`] is set up.

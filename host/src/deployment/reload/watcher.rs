@@ -30,7 +30,7 @@ pub struct Published {
 }
 
 /// A request for a reload. The sender is signalled when the reload is over.
-pub type Request = oneshot::Sender<()>;
+pub type ReloadRequest = oneshot::Sender<()>;
 
 pub struct Watcher {
     state: watch::Sender<Published>,
@@ -51,7 +51,7 @@ impl Watcher {
         sandbox: Sandbox,
         scope: Scope<'static>,
         on_hangup: bool,
-        requests: mpsc::Receiver<Request>,
+        requests: mpsc::Receiver<ReloadRequest>,
     ) -> Result<watch::Receiver<Published>, ConfigError> {
         let hangups = if on_hangup { hangups()? } else { stream::pending().boxed() };
         let inputs = Inputs::of(&config);
@@ -80,7 +80,7 @@ impl Watcher {
     async fn watch(
         mut self,
         mut hangups: BoxStream<'static, ()>,
-        mut requests: mpsc::Receiver<Request>,
+        mut requests: mpsc::Receiver<ReloadRequest>,
     ) {
         loop {
             tokio::select! {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::Call;
 use crate::guard::redact::Edits;
-use crate::guard::{Payload, Pipeline, Place, Stage};
+use crate::guard::{Guard, Payload, Pipeline, Place, Stage};
 use crate::privacy::{Origin, TextId};
 
 /// One text at one stage of a request.
@@ -18,13 +18,25 @@ pub struct Check {
     pub(in crate::guard) tool: Option<String>,
     /// The part of the caller's request that a block is reported at.
     pub(in crate::guard) place: Option<Place>,
+    /// The names of the confidential guards that cleared the text before this check.
+    pub(in crate::guard) cleared_by: Vec<Arc<str>>,
+    /// Only a redaction is listed among the request's verdicts.
+    pub(in crate::guard) is_quiet: bool,
 }
 
 impl Pipeline {
     /// Prepares the check of a text from `origin`. Its guardrails are given `call`.
     pub fn check(self: &Arc<Self>, stage: Stage, origin: Origin, call: &Call) -> Check {
-        let text = self.privacy().add_text(origin);
-        Check { pipeline: self.clone(), stage, call: call.clone(), text, tool: None, place: None }
+        Check {
+            pipeline: self.clone(),
+            stage,
+            call: call.clone(),
+            text: self.privacy().add_text(origin),
+            tool: None,
+            place: None,
+            cleared_by: Vec::new(),
+            is_quiet: false,
+        }
     }
 }
 
@@ -32,6 +44,13 @@ impl Check {
     /// Names the tool whose arguments or result the text is.
     pub fn of_tool(self, tool: impl Into<Option<String>>) -> Self {
         Self { tool: tool.into(), ..self }
+    }
+
+    /// Spares the confidential ones of `guards` from reading the text again, as a judge's input.
+    pub fn after(mut self, guards: &[Guard]) -> Self {
+        let enforced = guards.iter().filter(|guard| guard.is_confidential() && !guard.is_monitor());
+        self.cleared_by.extend(enforced.map(|guard| guard.name.clone()));
+        self
     }
 }
 

@@ -44,7 +44,10 @@ impl Groups {
         check.pipeline.privacy().begin_check(check.text);
         let mut guards = guards.to_vec();
         guards.sort_by_key(Guard::group);
-        Self(guards.chunk_by(|a, b| a.group() == b.group()).map(Group::new).collect())
+        let start =
+            |guard: &Guard| GuardCall::new(guard.clone(), cleared_by(check, &guards, guard));
+        let groups = guards.chunk_by(|a, b| a.group() == b.group());
+        Self(groups.map(|group| Group::new(group.iter().map(start))).collect())
     }
 
     /// Judges what has been added to `checked`. Unless it is `partial`, that settles all of it.
@@ -69,9 +72,24 @@ impl Groups {
     }
 }
 
+/// The names of the input guards that need not read `guard`'s subject again if it sends that to a model.
+fn cleared_by(check: &Check, guards: &[Guard], guard: &Guard) -> Vec<Arc<str>> {
+    if check.stage != Stage::Input {
+        return Vec::new();
+    }
+    // Of two judges that redact, one model would read the text unredacted in either order.
+    let precedes = |other: &&Guard| {
+        other.group() < guard.group()
+            || (other.group() == guard.group() && other.traits.runs_agents)
+    };
+    let earlier = guards.iter().filter(|other| other.is_confidential() && !other.is_monitor());
+    let earlier = earlier.filter(precedes).map(|other| &other.name);
+    check.cleared_by.iter().chain(earlier).cloned().collect()
+}
+
 struct Group {
     guard_calls: Vec<GuardCall>,
-    monitors: Vec<Guard>,
+    monitors: Vec<GuardCall>,
     /// What the group reads: the text that earlier groups settled, without what they redacted.
     view: Masked,
     /// Numbers the view's placeholders. The request's own vault numbers only the final ones, so that
@@ -82,9 +100,8 @@ struct Group {
 }
 
 impl Group {
-    fn new(guards: &[Guard]) -> Self {
-        let (monitors, enforced): (Vec<_>, _) = guards.iter().cloned().partition(Guard::is_monitor);
-        let guard_calls = enforced.into_iter().map(GuardCall::new).collect();
+    fn new(calls: impl Iterator<Item = GuardCall>) -> Self {
+        let (monitors, guard_calls) = calls.partition(|call| call.guard.is_monitor());
         Self {
             guard_calls,
             monitors,
@@ -142,10 +159,9 @@ impl Group {
             Subject { text: text.clone(), ..blank.clone() }
         };
         if !blank.partial {
-            for guard in self.monitors.drain(..) {
+            for mut monitor in self.monitors.drain(..) {
                 let (owned, subject, call) = (check.clone(), subject_from(0), call.clone());
                 check.pipeline.monitor(async move {
-                    let mut monitor = GuardCall::new(guard);
                     // A monitored guard's verdict and failure are reported, and stop nothing.
                     let _ = monitor.judge(&owned, subject, &call, &|_| Fit::Redactable).await;
                 });

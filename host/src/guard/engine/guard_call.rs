@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::ensure;
@@ -23,6 +24,7 @@ pub struct GuardCall {
     pub settled: usize,
     /// It failed on a part of the stream and may be passed over, so it is only asked once more.
     pub awaits_whole: bool,
+    cleared_by: Vec<Arc<str>>,
     found: Vec<Finding>,
     labels: BTreeSet<String>,
     info: Option<Value>,
@@ -31,12 +33,13 @@ pub struct GuardCall {
 }
 
 impl GuardCall {
-    pub fn new(guard: Guard) -> Self {
+    pub fn new(guard: Guard, cleared_by: Vec<Arc<str>>) -> Self {
         let (found, labels, elapsed) = Default::default();
         Self {
             guard,
             settled: 0,
             awaits_whole: false,
+            cleared_by,
             found,
             labels,
             info: None,
@@ -58,10 +61,12 @@ impl GuardCall {
         call: &Call,
         fit: &(dyn Fn(&Range<usize>) -> Fit + Sync),
     ) -> Result<(), Stop> {
-        let is_cleared = check.stage == Stage::Input && !self.guard.runs_first();
-        let cleared_input = is_cleared.then(|| subject.text.clone());
-        let guardrail = Some(CalledGuardrail { name: self.guard.name.clone(), cleared_input });
-        let call = Call { guardrail, ..call.clone() };
+        let guardrail = CalledGuardrail {
+            name: self.guard.name.clone(),
+            subject: subject.text.clone(),
+            cleared_by: self.cleared_by.clone(),
+        };
+        let call = Call { guardrail: Some(guardrail), ..call.clone() };
 
         let span = self.span.get_or_insert_with(|| start_span(&self.guard, check));
         let started = Instant::now();
@@ -199,7 +204,9 @@ impl GuardCall {
     }
 
     fn record(&mut self, check: &Check, report: Report) {
-        check.pipeline.record(report, self.info.take(), check.text);
+        if !check.is_quiet || report.action == Decision::Redact {
+            check.pipeline.record(report, self.info.take(), check.text);
+        }
     }
 
     fn report(&mut self, check: &Check, action: Decision, message: Option<String>) -> Report {

@@ -1,4 +1,4 @@
-//! Passing a Chat Completions stream on. Its texts flow as they are settled, and all else in it is
+//! Passing a Chat Completions stream on. Its texts are sent as they are settled, and all else in it is
 //! put together, checked whole, and sent at the end.
 
 use std::collections::BTreeMap;
@@ -13,7 +13,7 @@ use super::{Fields, field};
 use crate::server::failure::Failure;
 use crate::server::sse_writer::SseWriter;
 
-const FLOWING: [&str; 4] = ["reasoning_content", "reasoning", "content", "refusal"];
+const STREAMED_FIELDS: [&str; 4] = ["reasoning_content", "reasoning", "content", "refusal"];
 /// Fields that every chunk repeats.
 const REPEATED: [&str; 3] = ["id", "created", "system_fingerprint"];
 /// Fields that later deltas restate, where others are continued.
@@ -31,7 +31,7 @@ pub struct ChatStream<'a> {
 
 #[derive(Default)]
 struct Choice {
-    flows: [Option<StreamedText>; FLOWING.len()],
+    texts: [Option<StreamedText>; STREAMED_FIELDS.len()],
     delta: Fields,
     held: Fields,
 }
@@ -50,7 +50,7 @@ impl<'a> ChatStream<'a> {
         }
     }
 
-    fn choice(&mut self, mut fields: Fields, sink: &mut SseWriter) -> Result<(), Failure> {
+    fn choice(&mut self, mut fields: Fields, writer: &mut SseWriter) -> Result<(), Failure> {
         let index = field(&fields, "index").as_u64().unwrap_or(0);
         if self.choices.len() > MAX_STREAMED_TEXTS {
             return Err(broken_stream("has too many choices"));
@@ -58,7 +58,7 @@ impl<'a> ChatStream<'a> {
         let choice = match self.choices.entry(index) {
             Entry::Occupied(choice) => choice.into_mut(),
             Entry::Vacant(place) => {
-                sink.push(chunk(
+                writer.push(chunk(
                     &self.envelope,
                     index,
                     json!({ "role": "assistant", "content": "" }),
@@ -69,10 +69,10 @@ impl<'a> ChatStream<'a> {
         let [delta, message] = ["delta", "message"].map(|name| fields.shift_remove(name));
         if let Some(Value::Object(mut delta)) = delta.or(message) {
             delta.shift_remove("role");
-            for (name, flow) in FLOWING.into_iter().zip(&mut choice.flows) {
+            for (name, streamed) in STREAMED_FIELDS.into_iter().zip(&mut choice.texts) {
                 let Some(Value::String(piece)) = delta.get_mut(name) else { continue };
                 if !piece.is_empty() {
-                    flow.get_or_insert_with(|| self.exchange.flow()).push(piece);
+                    streamed.get_or_insert_with(|| self.exchange.start_text()).push(piece);
                 }
                 delta.shift_remove(name);
             }
@@ -90,7 +90,7 @@ impl Relay for ChatStream<'_> {
         reply
     }
 
-    async fn event(&mut self, event: Fields, sink: &mut SseWriter) -> Result<(), Failure> {
+    async fn event(&mut self, event: Fields, writer: &mut SseWriter) -> Result<(), Failure> {
         let (mut choices, mut envelope) = (Vec::new(), Fields::new());
         for (name, value) in event.into_iter().filter(|(_, value)| !is_blank(value)) {
             match (name.as_str(), value) {
@@ -106,33 +106,33 @@ impl Relay for ChatStream<'_> {
         }
         for choice in choices {
             if let Value::Object(fields) = choice {
-                self.choice(fields, sink)?;
+                self.choice(fields, writer)?;
             }
         }
         Ok(())
     }
 
-    async fn settle(&mut self, sink: &mut SseWriter) -> Result<(), Failure> {
+    async fn settle(&mut self, writer: &mut SseWriter) -> Result<(), Failure> {
         for (&index, choice) in &mut self.choices {
-            for (name, flow) in FLOWING.into_iter().zip(&mut choice.flows) {
-                let Some(flow) = flow else { continue };
-                send_text(&self.envelope, index, name, flow.settle().await?, sink);
+            for (name, streamed) in STREAMED_FIELDS.into_iter().zip(&mut choice.texts) {
+                let Some(streamed) = streamed else { continue };
+                send_text(&self.envelope, index, name, streamed.settle().await?, writer);
             }
         }
         Ok(())
     }
 
-    async fn end(self, is_done: bool, sink: &mut SseWriter) -> Result<(), Failure> {
+    async fn end(self, is_done: bool, writer: &mut SseWriter) -> Result<(), Failure> {
         let Self { mut exchange, envelope, mut held, choices } = self;
         let has_finished = |choice: &Choice| is_done || choice.held.contains_key("finish_reason");
         if choices.is_empty() || !choices.values().all(has_finished) {
             return Err(broken_stream("broke off before its end"));
         }
         let mut rests = Vec::new();
-        for (index, Choice { flows, mut delta, held: mut rest }) in choices {
-            for (name, flow) in FLOWING.into_iter().zip(flows) {
-                let Some(flow) = flow else { continue };
-                send_text(&envelope, index, name, &exchange.finish(flow).await?, sink);
+        for (index, Choice { texts, mut delta, held: mut rest }) in choices {
+            for (name, streamed) in STREAMED_FIELDS.into_iter().zip(texts) {
+                let Some(streamed) = streamed else { continue };
+                send_text(&envelope, index, name, &exchange.finish(streamed).await?, writer);
             }
             // Servers leave the index out, or give every call the same.
             let calls =
@@ -155,14 +155,14 @@ impl Relay for ChatStream<'_> {
         {
             let delta = std::mem::replace(&mut rest["delta"], json!({}));
             if delta != json!({}) {
-                sink.push(chunk(&envelope, rest["index"].as_u64().unwrap_or(0), delta));
+                writer.push(chunk(&envelope, rest["index"].as_u64().unwrap_or(0), delta));
             }
             last["choices"] = json!([rest]);
-            sink.push(last.clone());
+            writer.push(last.clone());
         }
         if let Some(usage) = usage {
             (last["choices"], last["usage"]) = (json!([]), usage);
-            sink.push(last);
+            writer.push(last);
         }
         Ok(())
     }
@@ -174,9 +174,9 @@ fn chunk(envelope: &Fields, index: u64, delta: Value) -> Value {
     chunk
 }
 
-fn send_text(envelope: &Fields, index: u64, name: &str, text: &str, sink: &mut SseWriter) {
+fn send_text(envelope: &Fields, index: u64, name: &str, text: &str, writer: &mut SseWriter) {
     if !text.is_empty() {
-        sink.push(chunk(envelope, index, json!({ name: text })));
+        writer.push(chunk(envelope, index, json!({ name: text })));
     }
 }
 

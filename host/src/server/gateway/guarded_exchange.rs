@@ -9,8 +9,9 @@ use serde_json::Value;
 
 use super::request::ClientInput;
 use super::texts::{Kind, Known, Texts};
+use super::uncheckable::drop_media;
 use super::{Fields, field};
-use crate::agent::Request;
+use crate::agent::GuardedRequest;
 use crate::guard::{Check, Format, Guard, OutputStream, Stage, Stop, combined};
 use crate::json::items;
 use crate::model::ModelError;
@@ -38,7 +39,7 @@ const REPEATED: [&str; 11] = [
 type CacheKey = (Stage, Option<String>, String);
 
 pub struct GuardedExchange<'a> {
-    request: &'a Request,
+    request: &'a GuardedRequest,
     protocol: Protocol,
     call: Call,
     /// What stands in a reply for the fields of these names: the request's own, as it was cleared.
@@ -77,7 +78,7 @@ impl StreamedText {
 }
 
 impl<'a> GuardedExchange<'a> {
-    pub fn new(request: &'a Arc<Request>, protocol: Protocol, exposed_name: Value) -> Self {
+    pub fn new(request: &'a Arc<GuardedRequest>, protocol: Protocol, exposed_name: Value) -> Self {
         Self {
             request,
             protocol,
@@ -117,7 +118,7 @@ impl<'a> GuardedExchange<'a> {
         trusts_system_prompt: bool,
     ) -> Result<(), Stop> {
         let mut texts = Texts::of_request(self.protocol, request);
-        let Request { pipeline, left_out, .. } = self.request;
+        let GuardedRequest { pipeline, left_out, .. } = self.request;
         pipeline.reserve_placeholders(texts.known.iter().map(|known| known.text.as_str()));
         // These copies go into reports and to guardrails with a way out, so they are masked first.
         self.mask_names(Stage::Input, Origin::Caller, texts.call_names()).await?;
@@ -131,6 +132,9 @@ impl<'a> GuardedExchange<'a> {
         check.input(&guards, &mut client.input, left_out).await?;
         client.write_back(&mut texts);
         self.call.conversation = client.input.messages;
+        if let Some(Value::Array(items)) = request.get_mut(self.protocol.conversation()) {
+            left_out.indices().into_iter().for_each(|index| drop_media(&mut items[index]));
+        }
         Ok(())
     }
 
@@ -256,7 +260,7 @@ impl<'a> GuardedExchange<'a> {
         Ok(())
     }
 
-    pub fn flow(&self) -> StreamedText {
+    pub fn start_text(&self) -> StreamedText {
         let (check, guards) = self.check(Stage::Output, Origin::New);
         match self.expects_json && !guards.iter().all(Guard::is_monitor) {
             true => StreamedText::Held(String::new()),
@@ -265,8 +269,8 @@ impl<'a> GuardedExchange<'a> {
     }
 
     /// Ends a streamed text, and returns the rest to send.
-    pub async fn finish(&mut self, flow: StreamedText) -> Result<String, Failure> {
-        match flow {
+    pub async fn finish(&mut self, streamed: StreamedText) -> Result<String, Failure> {
+        match streamed {
             StreamedText::Held(mut text) => {
                 self.clear_text(Stage::Output, None, &mut text).await.map(|()| text)
             }

@@ -20,7 +20,7 @@ use super::reply_encoder::{Ending, ReplyEncoder};
 use super::request_limits::Job;
 use super::sse_writer::SseWriter;
 use crate::Usage;
-use crate::agent::{Generation, Request};
+use crate::agent::{Generation, GuardedRequest};
 use crate::model::{HttpModel, Model, ModelError, RawReply};
 use chat_stream::ChatStream;
 use guarded_exchange::GuardedExchange;
@@ -52,7 +52,7 @@ pub async fn whole(
         Ok(reply.into())
     };
     let (outcome, _) =
-        Request::handle(job.deployment.runner(), job.options(WORKFLOW), passing).await;
+        GuardedRequest::handle(job.deployment.runner(), job.options(WORKFLOW), passing).await;
     outcome.or_else(|failure: Failure| match failure.rejection() {
         Some(message) => Ok(answer.whole(message, Ending::Rejected, Usage::default())),
         None => Err(failure),
@@ -65,9 +65,9 @@ pub async fn stream(
     protocol: Protocol,
     body: Fields,
     mut answer: ReplyEncoder,
-    sink: &mut SseWriter,
+    writer: &mut SseWriter,
 ) -> Result<(), Failure> {
-    let client = &mut *sink;
+    let client = &mut *writer;
     let passing = |request| async move {
         let (exchange, reply, generation) = send(job, &request, model, protocol, body).await?;
         match protocol {
@@ -78,12 +78,12 @@ pub async fn stream(
         }
     };
     let (outcome, _) =
-        Request::handle(job.deployment.runner(), job.options(WORKFLOW), passing).await;
+        GuardedRequest::handle(job.deployment.runner(), job.options(WORKFLOW), passing).await;
     if let Some(message) = outcome.as_ref().err().and_then(Failure::rejection)
-        && !sink.has_begun()
+        && !writer.has_begun()
     {
-        answer.write(sink, message);
-        answer.end(sink, Ending::Rejected, Usage::default());
+        answer.write(writer, message);
+        answer.end(writer, Ending::Rejected, Usage::default());
         return Ok(());
     }
     outcome
@@ -92,7 +92,7 @@ pub async fn stream(
 /// Clears the client's request, and sends it on.
 async fn send<'a>(
     job: &Job,
-    request: &'a Arc<Request>,
+    request: &'a Arc<GuardedRequest>,
     model: &'a dyn Model,
     protocol: Protocol,
     mut body: Fields,

@@ -23,17 +23,20 @@ pub trait Relay: Send {
     fn event(
         &mut self,
         event: Fields,
-        sink: &mut SseWriter,
+        writer: &mut SseWriter,
     ) -> impl Future<Output = Result<(), Failure>> + Send;
 
     /// Sends what the guardrails settle of the texts so far.
-    fn settle(&mut self, sink: &mut SseWriter) -> impl Future<Output = Result<(), Failure>> + Send;
+    fn settle(
+        &mut self,
+        writer: &mut SseWriter,
+    ) -> impl Future<Output = Result<(), Failure>> + Send;
 
     /// `is_done` if the server said that nothing more would come.
     fn end(
         self,
         is_done: bool,
-        sink: &mut SseWriter,
+        writer: &mut SseWriter,
     ) -> impl Future<Output = Result<(), Failure>> + Send;
 }
 
@@ -41,13 +44,13 @@ pub async fn relay<R: Relay>(
     reply: RawReply<'_>,
     mut generation: Generation<'_>,
     mut relay: R,
-    sink: &mut SseWriter,
+    writer: &mut SseWriter,
 ) -> Result<(), Failure> {
     let events = match reply {
         RawReply::Events(events) => events,
         RawReply::Whole(body) => {
-            relay.event(R::as_event(read(&mut generation, &body)?), sink).await?;
-            return relay.end(true, sink).await;
+            relay.event(R::as_event(read(&mut generation, &body)?), writer).await?;
+            return relay.end(true, writer).await;
         }
     };
     let (mut bursts, mut is_done) = (events.ready_chunks(MAX_BURST), false);
@@ -57,14 +60,14 @@ pub async fn relay<R: Relay>(
             let data = data.map_err(|error| generation.failed(error))?;
             is_done |= data.trim() == "[DONE]";
             if !is_done {
-                relay.event(read(&mut generation, data.as_bytes())?, sink).await?;
+                relay.event(read(&mut generation, data.as_bytes())?, writer).await?;
             }
         }
-        relay.settle(sink).await?;
-        sink.flush().await;
+        relay.settle(writer).await?;
+        writer.flush().await;
     }
     drop(generation);
-    relay.end(is_done, sink).await
+    relay.end(is_done, writer).await
 }
 
 pub fn broken_stream(how: &str) -> Failure {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::texts::{Kind, Known, Texts};
-use crate::guard::{Editing, ModelInput, Place, Source};
+use crate::guard::{Editing, MessageSource, ModelInput, Place};
 use crate::{Message, Role, ToolCall};
 
 pub struct ClientInput {
@@ -19,7 +19,7 @@ pub struct ClientInput {
 
 impl ClientInput {
     pub fn new(texts: &Texts, trusts_system_prompt: bool) -> Self {
-        let (mut messages, mut sources) = (Vec::<Message>::new(), Vec::<Source>::new());
+        let (mut messages, mut sources) = (Vec::<Message>::new(), Vec::<MessageSource>::new());
         let (mut results, mut slots) = (HashMap::new(), Vec::new());
         for Known { kind, place, text } in &texts.known {
             let is_same_item = sources.last().is_some_and(|source| source.place == *place);
@@ -49,15 +49,18 @@ impl ClientInput {
             slots.push((messages.len(), (!message.tool_calls.is_empty()).then_some(0)));
             messages.push(message);
             let is_trusted = trusts_system_prompt && place.is_some_and(Place::is_system);
-            sources.push(Source { place: *place, is_trusted });
+            sources.push(MessageSource { place: *place, is_trusted });
         }
         let fields = [texts.tools.to_json(), texts.others.to_json()];
-        let input = ModelInput {
+        let is_older = |source: &MessageSource| matches!(source.place, Some(Place::Message(index)) if index < texts.last_question);
+        let older = sources.iter().rposition(is_older).map_or(0, |last| last + 1);
+        let mut input = ModelInput {
             tools: fields[0].clone(),
             trusts_tools: trusts_system_prompt,
             other_fields: fields[1].clone(),
             ..ModelInput::new(Arc::new(messages), sources, Editing::Strings)
         };
+        input.newest = input.newest.max(older);
         Self { input, results, slots, fields }
     }
 

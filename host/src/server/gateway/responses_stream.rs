@@ -1,4 +1,4 @@
-//! Passing a Responses stream on. Its texts flow as they are settled, a call waits until it is
+//! Passing a Responses stream on. Its texts are sent as they are settled, a call waits until it is
 //! whole, and each event that repeats either gets what was cleared.
 
 use indexmap::IndexMap;
@@ -24,7 +24,7 @@ struct Text {
     /// A delta of it, as it was cleared, without the piece.
     delta: Fields,
     /// `None` once the text is whole.
-    flow: Option<StreamedText>,
+    streamed: Option<StreamedText>,
 }
 
 impl<'a> ResponsesStream<'a> {
@@ -46,20 +46,27 @@ impl<'a> ResponsesStream<'a> {
                 name == "type" || name == "logprobs" || PLACE.contains(&name.as_str())
             });
             self.exchange.clear_event(&mut event).await?;
-            self.texts.insert(key.clone(), Text { delta: event, flow: Some(self.exchange.flow()) });
+            self.texts.insert(
+                key.clone(),
+                Text { delta: event, streamed: Some(self.exchange.start_text()) },
+            );
         }
-        let flow = self.texts[&key].flow.as_mut();
-        flow.ok_or_else(|| broken_stream("adds to a text that it has ended"))?.push(&piece);
+        let streamed = self.texts[&key].streamed.as_mut();
+        streamed.ok_or_else(|| broken_stream("adds to a text that it has ended"))?.push(&piece);
         Ok(())
     }
 
     /// Sends the rest of the texts in the part, item or response that `event` ends.
-    async fn finish_texts(&mut self, event: &Fields, sink: &mut SseWriter) -> Result<(), Failure> {
-        for Text { delta, flow } in self.texts.values_mut() {
+    async fn finish_texts(
+        &mut self,
+        event: &Fields,
+        writer: &mut SseWriter,
+    ) -> Result<(), Failure> {
+        for Text { delta, streamed } in self.texts.values_mut() {
             let mut steps = place(event).into_iter().zip(place(delta));
             let is_inside = steps.all(|(outer, inner)| outer.is_null() || outer == inner);
-            if let Some(flow) = flow.take_if(|_| is_inside) {
-                send_delta(delta, &self.exchange.finish(flow).await?, sink);
+            if let Some(streamed) = streamed.take_if(|_| is_inside) {
+                send_delta(delta, &self.exchange.finish(streamed).await?, writer);
             }
         }
         Ok(())
@@ -74,7 +81,7 @@ impl Relay for ResponsesStream<'_> {
         ])
     }
 
-    async fn event(&mut self, mut event: Fields, sink: &mut SseWriter) -> Result<(), Failure> {
+    async fn event(&mut self, mut event: Fields, writer: &mut SseWriter) -> Result<(), Failure> {
         let kind = field(&event, "type").as_str().unwrap_or_default().to_owned();
         let kind = kind.strip_prefix("response.").unwrap_or(&kind);
         let (subject, step) = kind.rsplit_once('.').unwrap_or(("", kind));
@@ -100,25 +107,25 @@ impl Relay for ResponsesStream<'_> {
             _ if event.contains_key("delta") => return Ok(()),
             ("output_item", "added") if !item_flows => return Ok(()),
             (_, "added") | ("", "created" | "in_progress" | "queued") => empty_texts(&mut event),
-            (_, "done") => self.finish_texts(&event, sink).await?,
+            (_, "done") => self.finish_texts(&event, writer).await?,
             ("", "completed" | "incomplete") => {
-                self.finish_texts(&Fields::new(), sink).await?;
+                self.finish_texts(&Fields::new(), writer).await?;
                 self.has_ended = true;
             }
             _ => {}
         }
         self.exchange.clear_event(&mut event).await?;
         if kind == "output_item.done" && !item_flows {
-            announce(&event, sink);
+            announce(&event, writer);
         }
-        sink.push(event.into());
+        writer.push(event.into());
         Ok(())
     }
 
-    async fn settle(&mut self, sink: &mut SseWriter) -> Result<(), Failure> {
-        for Text { delta, flow } in self.texts.values_mut() {
-            if let Some(flow) = flow {
-                send_delta(delta, flow.settle().await?, sink);
+    async fn settle(&mut self, writer: &mut SseWriter) -> Result<(), Failure> {
+        for Text { delta, streamed } in self.texts.values_mut() {
+            if let Some(streamed) = streamed {
+                send_delta(delta, streamed.settle().await?, writer);
             }
         }
         Ok(())
@@ -137,11 +144,11 @@ fn place(event: &Fields) -> [&Value; 3] {
     [item.unwrap_or(&field(event, "item")["id"]), content, summary]
 }
 
-fn send_delta(delta: &Fields, text: &str, sink: &mut SseWriter) {
+fn send_delta(delta: &Fields, text: &str, writer: &mut SseWriter) {
     if !text.is_empty() {
         let mut event = Value::from(delta.clone());
         event["delta"] = text.into();
-        sink.push(event);
+        writer.push(event);
     }
 }
 
@@ -158,19 +165,19 @@ fn empty_texts(event: &mut Fields) {
 }
 
 /// Sends the events that lead up to a held item's `done`.
-fn announce(done: &Fields, sink: &mut SseWriter) {
+fn announce(done: &Fields, writer: &mut SseWriter) {
     let (item, index) = (field(done, "item"), field(done, "output_index"));
     let mut added =
         json!({ "type": "response.output_item.added", "output_index": index, "item": item });
     let (events, name) = match item["type"].as_str() {
         Some("function_call") => ("response.function_call_arguments", "arguments"),
         Some("custom_tool_call") => ("response.custom_tool_call_input", "input"),
-        _ => return sink.push(added),
+        _ => return writer.push(added),
     };
     (added["item"][name], added["item"]["status"]) = ("".into(), "in_progress".into());
-    sink.push(added);
+    writer.push(added);
     for (step, key) in [("delta", "delta"), ("done", name)] {
-        sink.push(json!({
+        writer.push(json!({
             "type": format!("{events}.{step}"),
             "item_id": item["id"],
             "output_index": index,

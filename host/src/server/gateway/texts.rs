@@ -52,6 +52,8 @@ pub struct Texts<'a> {
     pub others: JsonFields<'a>,
     /// A reply's ids and ciphertext.
     pub opaque: Vec<&'a mut String>,
+    /// The index of a request's last message from the user, which may hold no text.
+    pub last_question: usize,
     is_reply: bool,
     /// The tool of each call so far, by the call's id.
     called: HashMap<String, String>,
@@ -91,6 +93,9 @@ impl<'a> Texts<'a> {
         };
         for (index, item) in items.iter_mut().enumerate() {
             self.place = Some(place_of(item, index));
+            if item["role"] == "user" {
+                self.last_question = index;
+            }
             self.each(name, item, Self::item);
         }
     }

@@ -134,6 +134,17 @@ fn refuse_in_part(part: &Value, allowed: &[Media]) -> Result<(), Failure> {
     names.chain([kind]).filter_map(media_of).try_for_each(|media| require(media, allowed))
 }
 
+/// Removes the media of a message that is left out.
+pub fn drop_media(item: &mut Value) {
+    let Value::Object(fields) = item else { return };
+    fields.retain(|name, _| name != "images" && name != "audio");
+    for (_, content) in fields.iter_mut().filter(|(name, _)| CONTENTS.contains(&name.as_str())) {
+        if let Value::Array(parts) = content {
+            parts.retain(|part| part["type"].as_str().and_then(media_of).is_none());
+        }
+    }
+}
+
 pub fn media_of(name: &str) -> Option<Media> {
     MEDIA.into_iter().find_map(|(known, media)| (known == name).then_some(media))
 }
