@@ -40,7 +40,7 @@ impl RunAgent for NestedAgents {
                 ))
             }
             Ok(()) => {
-                // A task of its own, because the caller may be on a guest's small stack.
+                // The agent gets a task of its own, because the caller may be on a guest's small stack.
                 let running = trace::in_current_scope(self.run(name, input, from));
                 match AbortOnDropHandle::new(tokio::spawn(running)).await {
                     Ok(Ok(output)) => return Ok(output),

@@ -74,7 +74,7 @@ impl GuardedRequest {
         });
 
         let monitors = Monitors { pipeline: &request.pipeline, background };
-        // Boxed, since each scope round the work would hold a copy of a large future.
+        // The work is boxed, since each scope round it would hold a copy of a large future.
         let mut outcome = trace.scope(Box::pin(work(request.clone()))).await;
         if monitors.background.is_none() {
             request.pipeline.wait_for_monitors().await;

@@ -12,7 +12,7 @@ impl Config {
         let is_name =
             variable.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
         if value.is_none() && !is_name {
-            // Without the line, which may hold the key itself.
+            // The error omits the line, which may hold the key itself.
             let fault = format!(
                 "`{}` must name a variable that is set, and not hold the key",
                 keys.join(".")

@@ -22,7 +22,7 @@ struct CheckBody {
 }
 
 pub async fn check(AdmittedRequest { body, job }: AdmittedRequest) -> Result<Json<Value>, Failure> {
-    // In words of our own, since serde's would quote the body.
+    // The error is in our own words, since serde's would quote the body.
     let CheckBody { text, stage, guardrails } = serde_json::from_value(body.into()).map_err(|_| {
         Failure::invalid(
             "the body takes `text`, and may have `stage` (input, output, tool_input or tool_output) \

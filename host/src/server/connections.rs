@@ -33,7 +33,7 @@ pub async fn serve(
             Some(_) = connections.join_next() => continue,
             () = &mut stop => break,
         };
-        // Without this a stream's small events wait for each other. It fails only on a dead socket.
+        // Nagle's algorithm would delay a stream's events. Only a dead socket refuses the option.
         let _ = stream.set_nodelay(true);
         let limit = live.current().config().server.client_timeout;
         let mut builder = Builder::new(TokioExecutor::new()).http1_only();

@@ -137,7 +137,7 @@ impl ServerHandler for McpServer {
         loop {
             tokio::select! {
                 () = subscription.cancelled() => return Ok(()),
-                // This fails only where the client has gone, or did not ask for this kind.
+                // Notifying fails only where the client has gone, or did not subscribe.
                 () = changes.next() => drop(subscription.sink().notify_tool_list_changed().await),
             }
         }
@@ -147,7 +147,7 @@ impl ServerHandler for McpServer {
 fn offered(live: &Live) -> Vec<Tool> {
     let tool = |Definition { name, description, parameters }: &Definition| {
         let mut schema = parameters.document().as_object().cloned().unwrap_or_default();
-        // MCP insists on it, and its arguments can be nothing else.
+        // MCP requires a tool's schema to have the type `object`.
         schema.insert("type".into(), "object".into());
         Tool::new(name.clone(), description.clone(), schema)
     };

@@ -57,7 +57,7 @@ pub struct Metrics {
 
 impl Default for Metrics {
     fn default() -> Self {
-        // From a local check's 25 µs to a model's 100 s.
+        // The buckets reach from a local check's 25 µs to a model's 100 s.
         let seconds: fn() -> Histogram = || Histogram::new(exponential_buckets(25e-6, 4.0, 12));
         let mut metrics = Self {
             registry: Registry::with_prefix("banister"),

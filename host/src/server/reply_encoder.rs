@@ -135,7 +135,7 @@ impl ReplyEncoder {
 
     fn completion(&self, object: &str, choices: Value) -> Value {
         let mut completion = json!({ "id": self.id("chatcmpl-"), "object": object, "created": self.created, "model": self.model });
-        // Moved in, where `json!` would copy them.
+        // These values are moved in, since `json!` would copy them.
         completion["choices"] = choices;
         completion
     }

@@ -53,7 +53,7 @@ pub fn router(state: Arc<ServerState>) -> Router {
 
 async fn check_origin_and_count(state: Shared, request: Request, next: Next) -> Response {
     let started = Instant::now();
-    // The path itself is the client's text.
+    // The label is the route, since the path is the client's text.
     let route = request.extensions().get::<MatchedPath>().cloned();
     let route = route.as_ref().map_or("other", MatchedPath::as_str);
     let welcome =

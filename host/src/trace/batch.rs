@@ -181,7 +181,7 @@ impl Shared {
             let has_overflowed = std::mem::take(&mut self.queue.lock().has_overflowed);
             let fault = error.as_ref().map(ToString::to_string);
             let fault = fault.or_else(|| has_overflowed.then(|| "its queue is full".into()));
-            // One warning for each outage.
+            // An outage gets one warning, however long it lasts.
             if let Some(fault) = fault.as_ref().filter(|_| !was_losing) {
                 tracing::warn!("traces for {} are being dropped: {fault}", self.name);
             }

@@ -37,7 +37,7 @@ impl Tracer {
     pub fn flush(&self) {
         let Some((first, others)) = self.processors.split_first() else { return };
         Undelivered::wait_for_all();
-        // At once, so that the waits for dead servers do not add up.
+        // The processors are called at once, so that the waits for dead servers do not add up.
         std::thread::scope(|scope| {
             for processor in others {
                 scope.spawn(|| processor.flush());

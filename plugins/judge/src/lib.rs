@@ -64,7 +64,7 @@ impl Judge {
     fn decide(&self, text: &str, mut answer: Value) -> Result<Verdict> {
         let mut verdict = Verdict::allow();
         if let Some(field) = &self.redact {
-            // Taken out, since the answer is reported and the pieces must not be.
+            // The pieces are taken out of the answer, since that is reported.
             let pieces: Vec<String> = serde_json::from_value(answer[field].take())
                 .ok()
                 .with_context(|| format!("the answer has no list of strings in `{field}`"))?;

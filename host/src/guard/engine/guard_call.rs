@@ -263,7 +263,7 @@ fn start_span(guard: &Guard, check: &Check) -> Span {
     let span = Span::start(SpanData::Guardrail {
         name: guard.name.clone(),
         stage: check.stage.as_str().into(),
-        // What stands if the span is dropped before a verdict.
+        // This verdict stands if the span is dropped before a verdict.
         verdict: "cancelled".into(),
         triggered: false,
         labels: Vec::new(),

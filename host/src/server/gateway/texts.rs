@@ -70,7 +70,7 @@ impl<'a> Texts<'a> {
                 "model" => {}
                 "seed" if value.is_number() => {}
                 "instructions" => {
-                    // They come first for the model, wherever they stand in the body.
+                    // Instructions come first for the model, wherever they stand in the body.
                     let later = std::mem::take(&mut texts.known);
                     texts.place = Some(Place::Instructions);
                     texts.text(Kind::Said(Role::System), name, value);
@@ -172,7 +172,7 @@ impl<'a> Texts<'a> {
                 "tool_calls" | "function_call" => {
                     self.each(name, value, |texts, call| texts.call(call, None))
                 }
-                // Media that the operator allows.
+                // Any images here are ones that the operator allows.
                 "images" if !self.is_reply => {}
                 _ => self.other(name, value),
             }
@@ -216,7 +216,7 @@ impl<'a> Texts<'a> {
                     self.each(name, value, |texts, call| texts.call(call, id.clone()))
                 }
                 "arguments" | "input" => {
-                    // Some servers send the object itself.
+                    // Some servers send the arguments as an object.
                     if !value.is_string() && !value.is_null() {
                         *value = value.to_string().into();
                     }
@@ -269,7 +269,7 @@ impl JsonFields<'_> {
 
     /// Takes that text back, with its redactions. They change only strings, and never its shape.
     pub fn set(&mut self, json: &str) {
-        // Each apart, so that none is nested deeper than it was when it was first parsed.
+        // Each field is parsed apart, so that none is nested deeper than in the request.
         let edited: Vec<&RawValue> = serde_json::from_str(json).unwrap_or_default();
         let mut fields = edited.iter().map(|field| serde_json::from_str::<Fields>(field.get()));
         for (_, value) in &mut self.0 {
