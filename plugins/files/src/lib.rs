@@ -1,5 +1,6 @@
 //! The tools `list`, `read` and `search`, over the granted directories.
 
+mod cuts;
 mod roots;
 mod search;
 mod terms;
@@ -12,6 +13,7 @@ use banister_plugin::{Result, Tool, Tools, ensure, export_tools};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::cuts::Blocks;
 use crate::roots::{Roots, read_text};
 
 #[derive(Deserialize, JsonSchema)]
@@ -104,10 +106,16 @@ impl Files {
         if text.is_empty() {
             return Ok("[The file is empty.]".into());
         }
-        let start = text.floor_char_boundary(offset.unwrap_or(0));
-        ensure!(start < text.len(), "`offset` is past the end: the file has {} bytes", text.len());
-        let mut part = String::from_iter(text[start..].chars().take(self.max_chars.get()));
-        let next = start + part.len();
+        let offset = text.floor_char_boundary(offset.unwrap_or(0));
+        ensure!(offset < text.len(), "`offset` is past the end: the file has {} bytes", text.len());
+        let (blocks, page) = (Blocks::new(&text), self.max_chars.get());
+        let start = blocks.cut_before(offset, page);
+        let next = text[start..].char_indices().nth(page).map_or(text.len(), |(length, _)| {
+            let cut = blocks.cut_before(start + length, page);
+            // Paging must advance, even at the price of a worse cut.
+            if cut > offset { cut } else { start + length }
+        });
+        let mut part = blocks.quote(start..next);
         if next < text.len() {
             part += &format!("\n\n[{} more bytes. Go on with offset {next}.]", text.len() - next);
         }

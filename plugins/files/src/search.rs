@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use banister_plugin::{Context, Result, ensure};
 
+use crate::cuts::Blocks;
 use crate::roots::read_text;
 use crate::terms::Query;
 
@@ -14,6 +15,8 @@ use crate::terms::Query;
 const K1: f64 = 1.2;
 const B: f64 = 0.75;
 const PASSAGE_BYTES: usize = 1200;
+/// A passage grows to hold an armoured block of this size, such as an RSA key in a log.
+const LONGEST_WHOLE_BLOCK: usize = 8000;
 /// Keeps a search within the default limits of time and memory.
 const MAX_SEARCHED_BYTES: usize = 128 << 20;
 /// The most skipped files to name, so that a folder of pictures does not crowd out the results.
@@ -113,14 +116,15 @@ impl Corpus {
 impl Passage {
     fn quote(&self) -> Result<String> {
         let text = read_text(&self.file)?;
-        let passage = text.get(self.range.clone()).context("a file changed; search again")?;
+        text.get(self.range.clone()).context("a file changed; search again")?;
+        let passage = Blocks::new(&text).quote(self.range.clone());
         Ok(format!("[{}, offset {}]\n{}", self.file.display(), self.range.start, passage.trim()))
     }
 }
 
 /// Cuts a text at the strongest break in the last three quarters of each window.
 fn passages(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let mut start = 0;
+    let (blocks, mut start) = (Blocks::new(text), 0);
     iter::from_fn(move || {
         let mut end = text.floor_char_boundary(start + PASSAGE_BYTES);
         if end < text.len() {
@@ -128,10 +132,15 @@ fn passages(text: &str) -> impl Iterator<Item = Range<usize>> {
             let window = &text[earliest..end];
             let after = |mark: &str| Some(window.rfind(mark)? + mark.len());
             let heading = window.find("\n#").map(|at| at + 1);
-            let marks = ["\n\n", "\n\r\n", "\n", "。", ". ", "，", " "];
+            let marks = ["\n\n", "\n\r\n", "\n", "\\n", "。", ". ", "，", ",", " "];
             end = heading
                 .or_else(|| marks.into_iter().find_map(after))
                 .map_or(end, |at| earliest + at);
+        }
+        if let Some(block) = blocks.split_by(end).filter(|block| block.len() <= LONGEST_WHOLE_BLOCK)
+        {
+            let mut rest = text[block.end..].bytes().take(PASSAGE_BYTES);
+            end = block.end + rest.position(|byte| byte == b'\n').map_or(0, |at| at + 1);
         }
         let passage = start..end;
         start = end;

@@ -1,6 +1,7 @@
 //! Finds credentials by their format, or by the name that they are given.
 
 mod assignment;
+mod first_line;
 mod format;
 mod jwt;
 mod name;

@@ -1,9 +1,10 @@
 //! Private keys in PEM or OpenPGP armour, whatever stands between their lines.
 //!
 //! A full line of a key is known by its base64, and a short one by standing where the full ones do.
-//! A key is reported as far as it goes, with or without its END line. Nothing before the BEGIN line
-//! is read, since a stream may have released it, and nothing after the next BEGIN line, which keeps
-//! the time linear.
+//! A key is reported as far as it goes. It starts at its BEGIN line or at base64 that only a key
+//! starts with, or else at any full line if its END line follows. Nothing before that start is read,
+//! since a stream may have released it, and nothing after the next BEGIN line, which keeps the time
+//! linear.
 
 use std::ops::{Range, RangeInclusive};
 
@@ -12,7 +13,7 @@ use memchr::memmem;
 use crate::prefilter::{PEM_BEGIN, Prefilter};
 use crate::runs::{Run, Runs, ends_line, is_base64, is_glued_prefix};
 use crate::text::{head, run};
-use crate::{PRIVATE_KEY, Report, placeholder};
+use crate::{PRIVATE_KEY, Report, first_line, placeholder};
 
 const DASHES: &str = "-----";
 const HEADERS: &[&str] = &["Proc-Type:", "DEK-Info:", "Version:", "Comment:", "Charset:"];
@@ -38,28 +39,48 @@ const LONGEST_PLAIN_GAP: usize = 128;
 const LONGEST_GAP: usize = 4096;
 /// Room to reach the next line, where words follow the BEGIN line.
 const LONGEST_GAP_IN_PROSE: usize = 256;
+/// Room for the prefix of the next line, while nothing shows that the base64 is a key's.
+const LONGEST_GAP_IN_TAIL: usize = 256;
 /// How far past its last run a decision reads: an END line's label, and an unfinished colour code.
 const LOOKAHEAD: usize = 112;
 /// A log's record can hold other base64, so a short line is compared with several full ones.
 const LINES_TO_COMPARE: usize = 3;
 
 pub fn find(prefilter: &Prefilter, report: Report) {
-    for start in prefilter.find(PEM_BEGIN) {
-        if let Some(key) = Key::read(prefilter.text, start).filter(|key| key.is_certain) {
+    for key in keys(prefilter.text, prefilter.find(PEM_BEGIN)) {
+        if key.is_certain && !key.needs_end {
             key.pieces.into_iter().for_each(|piece| report(piece, PRIVATE_KEY));
         }
     }
 }
 
-/// The start of a BEGIN line whose key may go on in the text that is still to come.
+/// The start of a possible key that may go on in the text that is still to come.
 pub fn unfinished(text: &str) -> Option<usize> {
-    let start = memmem::find_iter(text.as_bytes(), PEM_BEGIN).last()?;
-    Key::read(text, start).filter(|key| key.read_to + LOOKAHEAD > text.len()).map(|_| start)
+    let mut keys = keys(text, memmem::find_iter(text.as_bytes(), PEM_BEGIN));
+    keys.find(|key| key.read_to + LOOKAHEAD > text.len()).map(|key| key.pieces[0].start)
+}
+
+/// Every possible key, in order, given where the BEGIN lines start.
+fn keys(text: &str, begins: impl Iterator<Item = usize>) -> impl Iterator<Item = Key<'_>> {
+    let mut starts = Vec::from_iter(begins.chain(first_line::candidates(text.as_bytes())));
+    starts.sort_unstable();
+    let mut taken_to = 0;
+    starts.into_iter().filter_map(move |start| {
+        let key = if text[start..].starts_with(PEM_BEGIN) {
+            Key::read(text, start)?
+        } else if start >= taken_to {
+            Key::read_without_begin(text.as_bytes(), start)?
+        } else {
+            return None;
+        };
+        taken_to = key.pieces.last()?.end;
+        Some(key)
+    })
 }
 
 struct Key<'a> {
     bytes: &'a [u8],
-    /// Where the BEGIN line's dashes end.
+    /// Where the BEGIN line's dashes end, or else the first line.
     body: usize,
     /// One range, unless other lines stand between the key's.
     pieces: Vec<Range<usize>>,
@@ -70,29 +91,50 @@ struct Key<'a> {
     spacing: usize,
     /// Whether the BEGIN line is more than a mention.
     is_certain: bool,
+    /// Whether only an END line can tell these lines from other base64.
+    needs_end: bool,
     is_in_prose: bool,
     read_to: usize,
 }
 
 impl<'a> Key<'a> {
-    fn read(text: &'a str, start: usize) -> Option<Self> {
-        let bytes = text.as_bytes();
-        let body = label_end(bytes, start + PEM_BEGIN.len())?;
-        let mut key = Self {
+    fn new(bytes: &'a [u8], opening: Range<usize>) -> Self {
+        Self {
             bytes,
-            body,
-            pieces: Vec::from_iter(Some(start..body)),
-            last: Run { range: start..body, ..Run::default() },
+            body: opening.end,
+            pieces: Vec::from_iter(Some(opening.clone())),
+            read_to: opening.end,
+            last: Run { range: opening, ..Run::default() },
             full_lines: Vec::new(),
             spacing: 0,
             is_certain: false,
-            is_in_prose: starts_as_prose(&text[body..]),
-            read_to: body,
-        };
-        let mut runs = Runs::new(bytes, body);
-        key.read_lines(&mut runs);
-        key.read_to = runs.at;
-        Some(key)
+            needs_end: false,
+            is_in_prose: false,
+        }
+    }
+
+    fn read(text: &'a str, start: usize) -> Option<Self> {
+        let body = label_end(text.as_bytes(), start + PEM_BEGIN.len())?;
+        let is_in_prose = starts_as_prose(&text[body..]);
+        Some(Self { is_in_prose, ..Self::new(text.as_bytes(), start..body) }.read_body())
+    }
+
+    fn read_without_begin(bytes: &'a [u8], start: usize) -> Option<Self> {
+        let first = Runs::new(bytes, start).next_before(start + 1)?;
+        let line = &bytes[first.range.clone()];
+        let needs_end = !first_line::starts_key(line);
+        if needs_end && !(USUAL_WIDTHS.contains(&line.len()) && is_random(line)) {
+            return None;
+        }
+        let key = Self::new(bytes, first.range.clone());
+        Some(Self { full_lines: vec![first], is_certain: true, needs_end, ..key }.read_body())
+    }
+
+    fn read_body(mut self) -> Self {
+        let mut runs = Runs::new(self.bytes, self.body);
+        self.read_lines(&mut runs);
+        self.read_to = runs.at;
+        self
     }
 
     fn read_lines(&mut self, runs: &mut Runs) {
@@ -100,19 +142,23 @@ impl<'a> Key<'a> {
         while let Some(mut run) = runs.next_before(self.last.range.end + self.longest_gap()) {
             let Range { start, end } = run.range;
             let is_marker = self.bytes[..start].ends_with(DASHES.as_bytes());
-            if is_marker && self.bytes[start..].starts_with(b"BEGIN ") {
+            if is_marker && self.bytes[start..].starts_with(b"BEGIN ")
+                || self.needs_end && self.starts_key(&run)
+            {
                 break;
             } else if is_marker && self.text(&run) == b"END" {
                 // Words before the marker, and none before the key's lines, make it a mention.
                 if run.prefix.has_letters && !self.has_worded_prefix() && self.last.row < run.row {
                     break;
                 }
-                run.range = start - DASHES.len()..label_end(self.bytes, end).unwrap_or(end);
+                let private_end = label_end(self.bytes, end);
+                self.needs_end &= private_end.is_none();
+                run.range = start - DASHES.len()..private_end.unwrap_or(end);
                 return self.close(&between, run);
             } else if let Some(end) = self.header_end(&run) {
                 self.is_certain |= self.follows_plainly(&run);
                 run.range.end = end;
-            } else if self.is_full_line(&run) {
+            } else if self.starts_key(&run) || self.is_full_line(&run) {
                 self.is_certain = true;
                 // In a diff, the new key follows the short last line of the old one.
                 let short = self.select(&between, |short| self.is_in_place(short));
@@ -185,7 +231,7 @@ impl<'a> Key<'a> {
     }
 
     fn extend(&mut self, end: usize) {
-        self.pieces.last_mut().expect("the BEGIN line is a piece").end = end;
+        self.pieces.last_mut().expect("the opening is a piece").end = end;
     }
 
     fn text(&self, run: &Run) -> &'a [u8] {
@@ -193,7 +239,18 @@ impl<'a> Key<'a> {
     }
 
     fn longest_gap(&self) -> usize {
-        if self.is_in_prose && !self.is_certain { LONGEST_GAP_IN_PROSE } else { LONGEST_GAP }
+        if self.needs_end {
+            LONGEST_GAP_IN_TAIL
+        } else if self.is_in_prose && !self.is_certain {
+            LONGEST_GAP_IN_PROSE
+        } else {
+            LONGEST_GAP
+        }
+    }
+
+    fn starts_key(&self, line: &Run) -> bool {
+        let text = self.text(line);
+        first_line::starts_key(&text[run(text, is_glued_prefix)..])
     }
 
     fn has_worded_prefix(&self) -> bool {
@@ -208,7 +265,7 @@ impl<'a> Key<'a> {
     fn follows_plainly(&self, run: &Run) -> bool {
         let gap = &self.bytes[self.last.range.end..run.range.start];
         let is_mark = |(at, byte): (usize, &u8)| {
-            b" \t\r\n\\\"',>#+".contains(byte)
+            b" \t\r\n\\\"',<>#+".contains(byte)
                 || b"nrt".contains(byte) && gap[..at].ends_with(b"\\")
         };
         gap.len() <= LONGEST_PLAIN_GAP
@@ -286,7 +343,10 @@ impl<'a> Key<'a> {
     fn could_be_last_line(&self, run: &Run) -> bool {
         let (text, leader) = (self.text(run), |run: &Run| self.bytes[run.range.start - 1]);
         let is_whole = text.len().is_multiple_of(4) || text.contains(&b'=') || is_random(text);
-        let is_alike = |line| leader(line) == leader(run) && self.ends_alike(line, run);
+        // Nothing before a key's opening is read, so a line that opens one fits any prefix.
+        let opens_key = |line: &Run| line.range.end == self.body;
+        let is_alike =
+            |line| (opens_key(line) || leader(line) == leader(run)) && self.ends_alike(line, run);
         is_whole && !is_word(text) && !is_hex(text) && self.full_lines.last().is_some_and(is_alike)
     }
 

@@ -54,6 +54,15 @@ const FOUND: &[(&str, &str)] = &[
     ("«BEGIN»\n«64»\nIt lacks «END», you see", "[PRIVATE_KEY]\nIt lacks «END», you see"),
     ("«BEGIN»\n«64»\nssh-ed25519 «68» ada", "[PRIVATE_KEY]\nssh-ed25519 «68» ada"),
     ("«BEGIN»\n«64»\n-----BEGIN CERTIFICATE-----\n«64»", "[PRIVATE_KEY]\n-----BEGIN CERTIFICATE-----\n«64»"),
+    ("$ tail key\n«64»\n«64»\n«8»\n«END RSA»\nok", "$ tail key\n[PRIVATE_KEY]\nok"),
+    ("web | «70»\nweb | «70»\nweb | «8»\nweb | «END»", "web | [PRIVATE_KEY]"),
+    ("«64»\n-----END CERTIFICATE-----\n«64»\n«END»", "«64»\n-----END CERTIFICATE-----\n[PRIVATE_KEY]"),
+    ("2c2\n< MC4CAQAwBQYD«52»\n---\n> MC4CAQAwBQYD«52»\nok", "2c2\n< [PRIVATE_KEY]\nok"),
+    ("< MEcCAQAwBQYD«52»\n< «36»\n---\n> MEcCAQAwBQYD«52»\n> «36»", "< [PRIVATE_KEY]"),
+    ("nonce «64»\nkey MIIEvQIBADANBgkq«300» ok", "nonce «64»\nkey [PRIVATE_KEY] ok"),
+    (r"a\n«64»\n«8»\n«END»\n", r"a\n[PRIVATE_KEY]\n"),
+    ("«64»\na: up\nb: up\nc: «8»\n«END»", "[PRIVATE_KEY]\na: up\nb: up\nc: [PRIVATE_KEY]"),
+    (r"a\nMHcCAQEEI«55»\n«64»", r"a\n[PRIVATE_KEY]"),
 ];
 
 #[rustfmt::skip]
@@ -80,6 +89,11 @@ const CLEAN: &[&str] = &[
     "«BEGIN»\ncommit da39a3ee5e6b4b0d3255bfef95601890afd80709da39a3ee5e6b4b0d3255bfef",
     "HEADER = \"«BEGIN»\"\nreader = loadRSAPrivateKeyFromPEMFile2\nintegrity = \"sha384-«64»\"",
     "a.pem:1:«BEGIN»\nsrc/main/java/com/acme/Project2/security/keys/PemReaderFactoryImpl.java:9:",
+    "«64»\n«64»\n«8»\n-----END CERTIFICATE-----", "«64»\nIt lacks «END», you see", "«64»\n«64»",
+    // A certificate, a signing request, and public keys: RSA in two forms, P-256 and Ed25519.
+    "< MIIDazCCAlOgAwIB«48»\n< «64»", "MIICijCCAXICAQAw«48»", "MIIBIjANBgkqhkiG«48»",
+    "MIIBCgKCAQEA«52»", "MFkwEwYHKoZIzj0C«48»", "MCowBQYDK2VwAyEA«43»=",
+    "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI«43»", "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC...",
 ];
 
 /// Characters of `alphabet` that look random, and are the same on every run.

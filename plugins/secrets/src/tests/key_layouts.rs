@@ -119,6 +119,25 @@ fn no_line_of_a_key_is_left() {
 }
 
 #[test]
+fn a_diff_of_two_keys_is_found_without_their_begin_lines() {
+    let der =
+        ["MIIEvQIBADANBgkq", "MIIEpAIBAAKCAQEA", "MIGHAgEAMBMGByqG", "MHcCAQEEI", "MIGkAgEBBD"];
+    let openssh = ["b3BlbnNzaC1rZXktdjE", "QyNTUxOQAAAC", "NhAAAAAwEAAQAAA", "1zaGEyLW5pc3Rw"];
+    let secrets = secrets(json!({})).unwrap();
+    for start in der.into_iter().chain(openssh) {
+        let side = |mark: &str, seed| {
+            let mut lines = base64_lines(&[64, 64, 64, 12], seed);
+            lines[0].replace_range(..start.len(), start);
+            String::from_iter(lines.iter().map(|line| format!("{mark} {line}\n")))
+        };
+        let text = format!("2,5c2,5\n{}---\n{}{AFTER}", side("<", 1), side(">", 2));
+        assert_eq!(redacted(json!({}), &text), format!("2,5c2,5\n< [PRIVATE_KEY]\n{AFTER}"));
+        let streamed = stream::replay(&secrets, stream::chunks(&text, &[7, 1, 19])).unwrap();
+        assert_eq!(streamed, secrets.check(&text.as_str().into()).unwrap(), "{start}");
+    }
+}
+
+#[test]
 fn a_stream_releases_no_line_of_a_key() {
     let secrets = secrets(json!({})).unwrap();
     for (text, _) in cases(1..2).step_by(3) {
@@ -132,7 +151,7 @@ fn a_stream_releases_no_line_of_a_key() {
 fn a_stream_goes_on_after_a_key_or_a_mention() {
     let secrets = secrets(json!({})).unwrap();
     for (start, words) in
-        [("«BEGIN»\n«64»\n«END»", 30), ("«BEGIN» is", 90), ("«BEGIN»\n«64»\n", 900)]
+        [("«BEGIN»\n«64»\n«END»", 30), ("«BEGIN» is", 90), ("«BEGIN»\n«64»\n", 900), ("«64»", 90)]
     {
         let text = fill(start) + &" word".repeat(words);
         let (_, settled) = stream::check_partial(&secrets, &text.as_str().into()).unwrap();
@@ -145,7 +164,8 @@ fn hostile_texts_take_linear_time() {
     let words = format!("«BEGIN»\n«64»\n{}", "a1b ".repeat(1000));
     let units = ["«BEGIN»", "a | «BEGIN»\n", "«BEGIN» x Comment: ", "«BEGIN»\na: «64»\n", &words];
     let after_one_begin = ["a: «64»\nb\n", "x Comment: a\n", "=", "\\", "A"];
-    let texts = units.map(|unit| ("", unit)).into_iter();
+    let without_begin = ["«64»\n", "«64».a ", "%0AMHcCAQEEI«99»", "sha256-«64» "];
+    let texts = units.into_iter().chain(without_begin).map(|unit| ("", unit));
     for (start, unit) in texts.chain(after_one_begin.map(|unit| ("«BEGIN»\n", unit))) {
         let time = |bytes: usize| {
             let text = fill(start) + &fill(unit).repeat(bytes / fill(unit).len());
