@@ -44,6 +44,11 @@ impl Template {
         Ok((text, printed.map(|span| span.output_range()).collect()))
     }
 
+    /// The text of a template that has no places, statements or comments.
+    pub(crate) fn constant(&self) -> Option<String> {
+        if self.source().contains('{') { None } else { self.render(()).ok() }
+    }
+
     pub(crate) fn source(&self) -> Arc<str> {
         self.0.get_template(NAME).map(|template| template.source().into()).unwrap_or_default()
     }
@@ -63,5 +68,18 @@ impl From<minijinja::Error> for TemplateError {
 impl<'de> serde::Deserialize<'de> for Template {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Self::new(String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_template_without_syntax_is_constant() {
+        let constant = |source| Template::new(source).unwrap().constant();
+        assert_eq!(constant("Be <brief>.\n").as_deref(), Some("Be <brief>."));
+        assert_eq!(constant("Be brief{% if vip %} and kind{% endif %}."), None);
+        assert_eq!(constant("Hello {{ name | default('you') }}"), None);
     }
 }

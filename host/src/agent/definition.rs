@@ -66,6 +66,9 @@ impl Agent {
 
     /// Sets the system prompt to a template over the run's context, filled anew each turn.
     pub fn instructions_template(self, template: Template) -> Self {
+        if let Some(text) = template.constant() {
+            return self.instructions(text);
+        }
         let source = template.source();
         Self { instructions: Instructions::Template(template, source), ..self }
     }

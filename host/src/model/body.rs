@@ -6,6 +6,9 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value};
 
+/// Room for the model's name and settings, so that the history is not copied as the body grows.
+const USUAL_FIELD_BYTES: usize = 256;
+
 #[derive(Serialize)]
 pub struct Body {
     #[serde(flatten)]
@@ -36,7 +39,10 @@ impl Body {
     pub fn with(mut self, extra: &Map<String, Value>) -> Vec<u8> {
         self.lists.retain(|name, _| !extra.contains_key(*name));
         merge(&mut self.fields, extra.clone());
-        serde_json::to_vec(&self).expect("JSON serializes")
+        let lists: usize = self.lists.values().map(|list| list.get().len()).sum();
+        let mut body = Vec::with_capacity(lists + USUAL_FIELD_BYTES);
+        serde_json::to_writer(&mut body, &self).expect("JSON serializes");
+        body
     }
 }
 

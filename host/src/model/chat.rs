@@ -28,7 +28,7 @@ impl Dialect for Chat {
         let settings = request.settings;
         let has_tools = !request.tools.is_empty();
 
-        let fields = present([
+        let mut fields = present([
             ("model", Some(endpoint.name.as_str().into())),
             ("tool_choice", settings.tool_choice.as_ref().filter(|_| has_tools).map(tool_choice)),
             (
@@ -37,10 +37,12 @@ impl Dialect for Chat {
             ),
             ("temperature", settings.temperature.map(Value::from)),
             ("top_p", settings.top_p.map(Value::from)),
-            (max_tokens_field(endpoint), settings.max_tokens.map(|cap| cap.get().into())),
             ("stream", form.stream.then_some(true.into())),
             ("stream_options", form.stream.then(|| json!({ "include_usage": true }))),
         ]);
+        if let Some(cap) = settings.max_tokens {
+            fields.insert(max_tokens_field(endpoint).into(), cap.get().into());
+        }
         Body::from(fields).list("messages", messages).list("tools", request.tools.iter().map(tool))
     }
 

@@ -42,12 +42,11 @@ pub struct Groups(Vec<Group>);
 impl Groups {
     pub fn new(check: &Check, guards: &[Guard]) -> Self {
         check.pipeline.privacy().begin_check(check.text);
-        let mut guards = guards.to_vec();
-        guards.sort_by_key(Guard::group);
-        let start =
-            |guard: &Guard| GuardCall::new(guard.clone(), cleared_by(check, &guards, guard));
-        let groups = guards.chunk_by(|a, b| a.group() == b.group());
-        Self(groups.map(|group| Group::new(group.iter().map(start))).collect())
+        let mut ordered = Vec::from_iter(guards);
+        ordered.sort_by_key(|guard| guard.group());
+        let start = |guard: &Guard| GuardCall::new(guard.clone(), cleared_by(check, guards, guard));
+        let groups = ordered.chunk_by(|a, b| a.group() == b.group());
+        Self(groups.map(|group| Group::new(group.iter().copied().map(start))).collect())
     }
 
     /// Judges what has been added to `checked`. Unless it is `partial`, that settles all of it.
