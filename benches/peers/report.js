@@ -35,6 +35,7 @@ ${rows("Peak memory running agents", library, [sdk], "memory")}
   two model calls and one tool call. Every answer is compared with the right one.
 - **Guardrails** read the input, the output and the tool's arguments. Each contender first had to stop a key and an
   e-mail address at each of them. The peers block; Banister redacts texts and rejects calls.
+  Banister also reads the tool's result.
 - **Banister:** its defaults, tracing on, and the full \`secrets\` and \`pii\`. They and the tool are sandboxed.
   An agent run is a call of the library, as it is for the SDK, or else a request to \`serve\`.
 - **The peers:** ${PATTERNS.length} regular expressions, no sandbox, and no tracing or telemetry. Portkey is headless,
