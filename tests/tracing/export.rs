@@ -183,7 +183,7 @@ fn otlp_decodes_with_the_official_package() {
     let named = |name: &str| spans.iter().rfind(|span| span["name"] == name).unwrap();
     for (child, parent) in [
         ("invoke_agent a", "invoke_workflow Agent workflow"),
-        ("guardrail pii", "invoke_agent a"),
+        ("guardrail pii", "execute_tool act"),
         ("chat main", "invoke_agent a"),
         ("custom step", "execute_tool act"),
     ] {
@@ -200,5 +200,8 @@ fn otlp_decodes_with_the_official_package() {
     messages
         .has(r#"{"type":"text","content":"I am [EMAIL]"}"#)
         .has(r#""type":"tool_call_response""#);
-    assert_eq!(named("guardrail pii")["attributes"]["banister.guardrail.labels"], json!(["EMAIL"]));
+    // The first check is of the user's message, and the last of the tool's result.
+    let first_check = spans.iter().find(|span| span["name"] == "guardrail pii").unwrap();
+    assert_eq!(first_check["parent"], named("invoke_agent a")["id"]);
+    assert_eq!(first_check["attributes"]["banister.guardrail.labels"], json!(["EMAIL"]));
 }
